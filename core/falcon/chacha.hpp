@@ -1,0 +1,65 @@
+// The sampler's random stream: ChaCha20, in the order that the known answers require.
+#pragma once
+
+#include "core/falcon/lane.hpp"
+
+namespace falcongpu::falcon {
+
+// Words 0 to 5 fill the ChaCha20 state after its constants; word 6 is the first block counter.
+using SamplerSeed = std::array<u64, 7>;
+
+// The stream comes in refills of eight blocks, interleaved word by word.
+inline constexpr int kRefillBlocks = 8;
+inline constexpr int kRefillBytes = 64 * kRefillBlocks;
+
+template <class Word>
+FG_HD void quarter_round(Word& a, Word& b, Word& c, Word& d) {
+  const auto mix = [](Word& sum, const Word& addend, Word& mixed, int by) {
+    sum += addend;
+    mixed ^= sum;
+    mixed = mixed << by | mixed >> (32 - by);
+  };
+  mix(a, b, d, 16);
+  mix(c, d, b, 12);
+  mix(a, b, d, 8);
+  mix(c, d, b, 7);
+}
+
+// Writes block `block` to its place in `stream`. Where Word is a vector, it writes one block per element,
+// and `block` is a multiple of their number.
+template <class Word = u32>
+FG_HD void write_stream_block(const SamplerSeed& seed, int block, u8* stream) {
+  constexpr int kBlocks = sizeof(Word) / sizeof(u32);
+  static_assert(kRefillBlocks % kBlocks == 0);
+  constexpr std::array<u32, 4> kExpand32ByteK = {0x61707865, 0x3320646e, 0x79622d32, 0x6b206574};
+  std::array<Word, 16> input;
+  FG_UNROLL
+  for (int i = 0; i < 16; ++i) {
+    input[i] = Word{} + (i < 4 ? kExpand32ByteK[i] : static_cast<u32>(seed[i / 2 - 2] >> (i % 2 * 32)));
+  }
+  std::array<u32, kBlocks> counter_low;
+  std::array<u32, kBlocks> counter_high;
+  FG_UNROLL
+  for (int i = 0; i < kBlocks; ++i) {
+    const u64 counter = seed[6] + static_cast<u64>(block + i);
+    counter_low[i] = static_cast<u32>(counter);
+    counter_high[i] = static_cast<u32>(counter >> 32);
+  }
+  input[14] ^= bits_as<Word>(counter_low);
+  input[15] ^= bits_as<Word>(counter_high);
+
+  std::array<Word, 16> x = input;
+  FG_UNROLL
+  for (int round = 0; round < 20; ++round) {
+    const int skew = round % 2;  // columns, then diagonals
+    FG_UNROLL
+    for (int i = 0; i < 4; ++i) {
+      quarter_round(x[i], x[4 + (i + skew) % 4], x[8 + (i + 2 * skew) % 4], x[12 + (i + 3 * skew) % 4]);
+    }
+  }
+  u8* const first = stream + block / kRefillBlocks * kRefillBytes + block % kRefillBlocks * 4;
+  FG_UNROLL
+  for (int i = 0; i < 16; ++i) store_as<Word>(first + i * kRefillBlocks * 4, x[i] + input[i]);
+}
+
+}  // namespace falcongpu::falcon

@@ -1,0 +1,48 @@
+// Complex binary64 arithmetic. The order of operations is fixed, and the build forbids fused multiply-add:
+// one input sampled twice with different rounding reveals the key.
+#pragma once
+
+#include "core/falcon/lane.hpp"
+
+namespace falcongpu::falcon {
+
+// Real is double, or a CPU vector with one signature per element.
+template <class Real>
+struct alignas(sizeof(Real) < 16 ? 16 : sizeof(Real)) ComplexOf {
+  Real re;
+  Real im;
+};
+using Complex = ComplexOf<double>;
+
+template <class Real>
+FG_HD ComplexOf<Real> operator+(const ComplexOf<Real>& a, const ComplexOf<Real>& b) {
+  return {a.re + b.re, a.im + b.im};
+}
+
+template <class Real>
+FG_HD ComplexOf<Real> operator-(const ComplexOf<Real>& a, const ComplexOf<Real>& b) {
+  return {a.re - b.re, a.im - b.im};
+}
+
+template <class Real>
+FG_HD ComplexOf<Real> operator*(const ComplexOf<Real>& a, const Complex& b) {
+  return {a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re};
+}
+
+template <class Real>
+FG_HD ComplexOf<Real> operator*(const ComplexOf<Real>& a, double factor) {
+  return {a.re * factor, a.im * factor};
+}
+
+FG_HD Complex conj(const Complex& a) { return {a.re, -a.im}; }
+
+FG_HD double squared_magnitude(const Complex& a) { return a.re * a.re + a.im * a.im; }
+
+FG_HD Complex operator/(const Complex& a, const Complex& b) {
+  return a * (conj(b) * (1.0 / squared_magnitude(b)));
+}
+
+// Rounds to nearest, ties to even, without a branch. Past 32 bits the result wraps.
+FG_HD i32 round_to_int(double value) { return static_cast<i32>(bits_as<u64>(value + 0x1.8p52)); }
+
+}  // namespace falcongpu::falcon

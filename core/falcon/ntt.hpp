@@ -1,0 +1,154 @@
+// Arithmetic modulo q and x^n + 1. Nothing here divides or branches on a value, so secrets may pass through.
+#pragma once
+
+#include "core/falcon/butterflies.hpp"
+#include "core/falcon/params.hpp"
+
+namespace falcongpu::falcon {
+
+// A constant w, kept as w / q rounded up to 32 fractional bits.
+struct Factor {
+  u32 fraction;
+};
+
+FG_HD constexpr Factor factor_of(u32 w) { return {static_cast<u32>(((u64{w} << 32) + kQ - 1) / kQ)}; }
+
+// x w mod q, fully reduced, for x < 28 q: the fractional part of x w / q is then exact enough to scale back.
+FG_HD u32 times(u32 x, Factor w) { return multiply_high(x * w.fraction, kQ); }
+
+// For x < 28 q.
+FG_HD u32 reduce(u32 x) { return times(x, factor_of(1)); }
+
+// A residue below 2 q, for x < 28 q and y < q.
+FG_HD u32 loose_product(u32 x, u32 y) {
+  const u32 product = x * y;
+  return product - multiply_high(product, factor_of(1).fraction - 1) * kQ;
+}
+
+FG_HD u32 product(u32 x, u32 y) { return reduce(loose_product(x, y)); }
+
+// x^(q - 2), which is zero for zero. q - 2 = 3 * 2^12 - 1.
+FG_HD u32 inverse(u32 x) {
+  u32 power = product(x, x);
+  for (int bit = 0; bit < 12; ++bit) power = product(loose_product(power, power), x);
+  return power;
+}
+
+FG_HD u32 residue_of(i32 small) { return static_cast<u32>(small) + (static_cast<u32>(small >> 31) & kQ); }
+
+// The representative within q/2 of zero, for x < 27 q.
+FG_HD i32 centred(u32 x) { return static_cast<i32>(reduce(x + kQ / 2)) - static_cast<i32>(kQ / 2); }
+
+template <class Buffer>
+FG_HD auto residue_reader(Buffer buffer) {
+  return [buffer](int place) { return u32{buffer[place]}; };
+}
+
+namespace ntt_detail {
+
+inline constexpr int kCount = 1 << kMaxLogN;
+
+struct Roots {
+  std::array<Factor, kCount> forward;
+  std::array<Factor, kCount> inverse;
+};
+
+constexpr Roots make_roots() {
+  constexpr u32 kRoot = 7;  // of order 2048
+  constexpr u32 kInverseRoot = 8778;
+  static_assert(kRoot * kInverseRoot % kQ == 1);
+  Roots roots{};
+  u32 forward = 1;
+  u32 inverse = 1;
+  for (int exponent = 0; exponent < kCount; ++exponent) {
+    const int place = reverse_bits(exponent, kMaxLogN);
+    roots.forward[place] = factor_of(forward);
+    roots.inverse[place] = factor_of(inverse);
+    forward = forward * kRoot % kQ;
+    inverse = inverse * kInverseRoot % kQ;
+  }
+  return roots;
+}
+
+#if defined(__CUDACC__)
+static __constant__ const Roots kDeviceRoots = make_roots();
+#endif
+inline constexpr Roots kRoots = make_roots();
+
+FG_HD const Roots& roots() {
+#if defined(__CUDA_ARCH__)
+  return kDeviceRoots;
+#else
+  return kRoots;
+#endif
+}
+
+// Values grow by q a layer.
+struct Forward {
+  template <class AnyPass, class Values>
+  FG_HD void operator()(const AnyPass& pass, Values& values) const {
+    pass.template run<false, 1>(values, [](u32& a, u32& b, int root, int) {
+      const u32 turned = times(b, roots().forward[root]);
+      b = a + kQ - turned;
+      a += turned;
+    });
+  }
+};
+
+// From below 2 q, sums double a layer; reducing them in the third keeps all below 16 q.
+struct Inverse {
+  template <class AnyPass, class Values>
+  FG_HD void operator()(const AnyPass& pass, Values& values) const {
+    pass.template run<true, 1>(values, [](u32& a, u32& b, int root, int done) {
+      const u32 difference = a + 8 * kQ - b;
+      a = done == 2 ? reduce(a + b) : a + b;
+      b = times(difference, roots().inverse[root]);
+    });
+  }
+};
+
+inline constexpr int kInnerLayers = 5;
+template <int LogN>
+using OuterPass = Pass<LogN, 0, LogN - kInnerLayers>;
+template <int LogN>
+using InnerPass = Pass<LogN, LogN - kInnerLayers, kInnerLayers>;
+
+template <class Buffer>
+FG_HD auto residue_writer(Buffer buffer) {
+  return [buffer](int place, u32 value) { buffer[place] = static_cast<u16>(reduce(value)); };
+}
+
+}  // namespace ntt_detail
+
+// Transforms the residues that load(j) gives, each below q, into the u16 array `out`.
+template <int LogN, class Load, class Buffer>
+FG_HD void ntt(Load load, Buffer out) {
+  using namespace ntt_detail;
+  OuterPass<LogN>::sweep(load, Forward{}, residue_writer(out));
+  InnerPass<LogN>::sweep(residue_reader(out), Forward{}, residue_writer(out));
+}
+
+// A multiplier is a polynomial in NTT form, divided by n so that the inverse transform need not.
+template <int LogN>
+FG_HD u32 divided_by_n(u32 x) {
+  return times(x, factor_of(kQ - (kQ - 1) / (1 << LogN)));
+}
+
+// Multiplies the polynomial that load(j) gives by a multiplier, in three passes over the u16 array
+// `scratch`. Calls store(j, x) with each coefficient x of the product, loosely reduced: below 8 q.
+template <int LogN, class Load, class Multiplier, class Buffer, class Store>
+FG_HD void multiply_mod_q(Load load, Multiplier multiplier, Buffer scratch, Store store) {
+  using namespace ntt_detail;
+  const auto there_and_back = [multiplier](const auto& pass, auto& values) {
+    Forward{}(pass, values);
+    FG_UNROLL
+    for (int i = 0; i < (1 << kInnerLayers); ++i)
+      values[i] = loose_product(values[i], multiplier[pass.place(i)]);
+    Inverse{}(pass, values);
+  };
+  OuterPass<LogN>::sweep(load, Forward{}, residue_writer(scratch));
+  InnerPass<LogN>::sweep(residue_reader(scratch), there_and_back, residue_writer(scratch));
+  OuterPass<LogN>::sweep(residue_reader(scratch), Inverse{}, store);
+}
+
+}  // namespace falcongpu::falcon

@@ -1,0 +1,54 @@
+// Where an attempt's nonce and sampler seed come from.
+#pragma once
+
+#include "core/falcon/chacha.hpp"
+#include "core/falcon/keccak.hpp"
+#include "core/falcon/params.hpp"
+
+namespace falcongpu::falcon {
+
+using Secret256 = std::array<u64, 4>;
+using Nonce = std::array<u64, kNonceWords>;
+
+// What makes an attempt unique. The key's own secret keeps nonces and seeds unpredictable, and the hashed
+// message keeps seeds apart, even if the system's randomness repeats.
+struct AttemptSource {
+  Secret256 key_secret;
+  Secret256 fresh;
+  u32 index;
+  u16 attempt;
+};
+
+enum class Purpose : u8 { nonce, seed };
+
+// SHAKE256(purpose | attempt | index | key secret | fresh | extra), with the first three in one word.
+template <class Output, std::size_t ExtraWords>
+FG_HD Output derive(Purpose purpose, const AttemptSource& source, const std::array<u64, ExtraWords>& extra) {
+  std::array<u64, 9 + ExtraWords> input;
+  input[0] = static_cast<u64>(purpose) | u64{source.attempt} << 16 | u64{source.index} << 32;
+  FG_UNROLL
+  for (std::size_t i = 0; i < 4; ++i) {
+    input[1 + i] = source.key_secret[i];
+    input[5 + i] = source.fresh[i];
+  }
+  if constexpr (ExtraWords != 0) {
+    FG_UNROLL
+    for (std::size_t i = 0; i < ExtraWords; ++i) input[9 + i] = extra[i];
+  }
+  const KeccakState state = shake256(input);
+  Output output;
+  FG_UNROLL
+  for (std::size_t i = 0; i < std::tuple_size_v<Output>; ++i) output[i] = state[i];
+  return output;
+}
+
+FG_HD Nonce derive_nonce(const AttemptSource& source) {
+  return derive<Nonce>(Purpose::nonce, source, std::array<u64, 0>{});
+}
+
+// `hashed` is the state that the point was drawn from.
+FG_HD SamplerSeed derive_seed(const AttemptSource& source, const KeccakState& hashed) {
+  return derive<SamplerSeed>(Purpose::seed, source, hashed);
+}
+
+}  // namespace falcongpu::falcon
