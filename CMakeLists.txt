@@ -1,0 +1,38 @@
+cmake_minimum_required(VERSION 3.22)
+project(falcongpu VERSION 0.1.0 DESCRIPTION "Signs and verifies in bulk with Falcon" LANGUAGES CXX)
+
+option(FALCONGPU_CUDA "Build the GPU back end if a CUDA compiler is found" ON)
+option(FALCONGPU_TESTS "Build the tests" ON)
+option(FALCONGPU_WERROR "Treat warnings as errors" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
+
+find_package(OpenSSL 3.0 REQUIRED COMPONENTS Crypto)
+find_package(Threads REQUIRED)
+find_package(ZLIB REQUIRED)
+find_package(LibLZMA REQUIRED)
+find_package(nlohmann_json 3.10 REQUIRED)
+find_package(CLI11 2.1 REQUIRED)
+
+# Every back end must round alike, so nothing may fuse or reorder floating-point operations.
+set(host_options -ffp-contract=off -fno-fast-math -fno-math-errno -fstack-protector-strong -Wall -Wextra -Wshadow)
+if(FALCONGPU_WERROR)
+  list(APPEND host_options -Werror)
+endif()
+add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${host_options};-Wpedantic;-Wno-missing-field-initializers>")
+include_directories("${PROJECT_SOURCE_DIR}")
+
+add_subdirectory(core)
+add_subdirectory(kernels)
+add_subdirectory(cli)
+if(FALCONGPU_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,158 @@
+#include "core/base/text.hpp"
+
+#include <openssl/asn1.h>
+#include <openssl/evp.h>
+
+#include <algorithm>
+#include <charconv>
+
+#include "core/base/error.hpp"
+
+namespace falcongpu {
+namespace {
+
+struct Character {
+  unsigned long code = 0;
+  std::size_t size = 0;  // 0 where the bytes are not UTF-8
+};
+
+Character first_character(std::string_view text) {
+  Character character;
+  const int size = UTF8_getc(bytes_of(text).data(), static_cast<int>(std::min<std::size_t>(text.size(), 4)),
+                             &character.code);
+  const bool surrogate = character.code >= 0xd800 && character.code <= 0xdfff;
+  if (size > 0 && !surrogate && character.code <= 0x10ffff) character.size = static_cast<std::size_t>(size);
+  return character;
+}
+
+bool is_invisible(unsigned long code) {
+  const auto within = [code](unsigned long first, unsigned long last) {
+    return code >= first && code <= last;
+  };
+  return code < 0x20 || within(0x7f, 0x9f) || code == 0x61c || within(0x200b, 0x200f) ||
+         within(0x2028, 0x202e) || within(0x2060, 0x2069) || code == 0xfeff;
+}
+
+}  // namespace
+
+void append_hex(std::string& out, ByteView bytes) {
+  constexpr std::string_view kDigits = "0123456789abcdef";
+  std::size_t at = out.size();
+  out.resize(at + 2 * bytes.size());
+  for (const u8 byte : bytes) {
+    out[at++] = kDigits[byte >> 4];
+    out[at++] = kDigits[byte & 15];
+  }
+}
+
+std::string to_hex(ByteView bytes) {
+  std::string hex;
+  append_hex(hex, bytes);
+  return hex;
+}
+
+bool from_hex(std::string_view hex, std::span<u8> out) {
+  if (hex.size() != 2 * out.size()) return false;
+  for (std::size_t i = 0; i < out.size(); ++i) {
+    const int high = OPENSSL_hexchar2int(static_cast<u8>(hex[2 * i]));
+    const int low = OPENSSL_hexchar2int(static_cast<u8>(hex[2 * i + 1]));
+    if (high < 0 || low < 0) return false;
+    out[i] = static_cast<u8>(high << 4 | low);
+  }
+  return true;
+}
+
+void append_base64(std::string& out, ByteView bytes) {
+  const std::size_t at = out.size();
+  out.resize(at + (bytes.size() + 2) / 3 * 4);  // the final NUL lands on the string's own
+  EVP_EncodeBlock(reinterpret_cast<u8*>(out.data() + at), bytes.data(), static_cast<int>(bytes.size()));
+}
+
+std::optional<Bytes> from_base64(std::string_view text) {
+  const std::size_t padding = text.size() - std::min(text.find('='), text.size());
+  if (text.size() % 4 != 0 || padding > 2 || (padding == 2 && text.back() != '=')) return std::nullopt;
+  Bytes bytes(text.size() / 4 * 3);
+  const int size = EVP_DecodeBlock(bytes.data(), bytes_of(text).data(), static_cast<int>(text.size()));
+  if (size != static_cast<int>(bytes.size())) return std::nullopt;
+  bytes.resize(bytes.size() - padding);
+  return bytes;
+}
+
+bool is_utf8(std::string_view text) {
+  while (!text.empty()) {
+    const std::size_t size = static_cast<u8>(text.front()) < 0x80 ? 1 : first_character(text).size;
+    if (size == 0) return false;
+    text.remove_prefix(size);
+  }
+  return true;
+}
+
+std::string printable(std::string_view text) {
+  std::string shown;
+  while (!text.empty()) {
+    const Character character = first_character(text);
+    const std::string_view bytes = text.substr(0, std::max<std::size_t>(character.size, 1));
+    if (character.size != 0 && !is_invisible(character.code)) {
+      shown += bytes;
+    } else {
+      for (const char byte : bytes) shown += "\\x" + to_hex(object_bytes(byte));
+    }
+    text.remove_prefix(bytes.size());
+  }
+  return shown;
+}
+
+std::string shell_word(std::string_view text) {
+  const auto plain = [](unsigned char c) {
+    return std::isalnum(c) != 0 ||
+           std::string_view("+,-./:=@_").find(static_cast<char>(c)) != std::string_view::npos;
+  };
+  if (!text.empty() && std::ranges::all_of(text, plain)) return std::string(text);
+  // $'...' understands the escapes that printable() adds later.
+  const bool has_escapes = printable(text) != text;
+  std::string word = has_escapes ? "$'" : "'";
+  for (const char c : text) {
+    if (c == '\'') {
+      word += has_escapes ? R"(\')" : R"('\'')";
+    } else {
+      word.append(has_escapes && c == '\\' ? 2 : 1, c);
+    }
+  }
+  return word + "'";
+}
+
+std::string_view trimmed(std::string_view text) {
+  constexpr std::string_view kSpace = " \t\r\n";
+  text.remove_prefix(std::min(text.find_first_not_of(kSpace), text.size()));
+  return text.substr(0, text.find_last_not_of(kSpace) + 1);
+}
+
+std::string_view without_bom(std::string_view text) {
+  return text.substr(text.starts_with("\xef\xbb\xbf") ? 3 : 0);
+}
+
+std::string lower_case(std::string_view text) {
+  std::string lower(text);
+  for (char& c : lower) c = static_cast<char>(std::tolower(static_cast<u8>(c)));
+  return lower;
+}
+
+std::optional<u64> parse_number(std::string_view digits) {
+  u64 number = 0;
+  const char* const end = digits.data() + digits.size();
+  const auto [stop, error] = std::from_chars(digits.data(), end, number);
+  if (error != std::errc() || stop != end) return std::nullopt;
+  return number;
+}
+
+std::string with_commas(u64 number) {
+  std::string digits = std::to_string(number);
+  for (std::size_t at = digits.size(); at > 3; at -= 3) digits.insert(at - 3, 1, ',');
+  return digits;
+}
+
+std::string counted(u64 count, std::string_view noun) {
+  return concat(with_commas(count), " ", noun, count == 1 ? "" : "s");
+}
+
+}  // namespace falcongpu

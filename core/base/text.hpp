@@ -1,0 +1,36 @@
+// Bytes as text, and text as people save it.
+#pragma once
+
+#include <optional>
+
+#include "core/base/bytes.hpp"
+
+namespace falcongpu {
+
+void append_hex(std::string& out, ByteView bytes);
+std::string to_hex(ByteView bytes);
+// Either case. False unless `hex` has exactly two digits for each byte of `out`.
+bool from_hex(std::string_view hex, std::span<u8> out);
+
+void append_base64(std::string& out, ByteView bytes);
+// Padded base64 with nothing else in it.
+std::optional<Bytes> from_base64(std::string_view text);
+
+bool is_utf8(std::string_view text);
+
+// Safe to show on a terminal: controls, invisible formatting and stray bytes become \xNN.
+std::string printable(std::string_view text);
+
+// One word for a POSIX shell.
+std::string shell_word(std::string_view text);
+
+std::string_view trimmed(std::string_view text);
+std::string_view without_bom(std::string_view text);
+std::string lower_case(std::string_view text);
+std::optional<u64> parse_number(std::string_view digits);
+
+// "1 file", "20,000 files".
+std::string counted(u64 count, std::string_view noun);
+std::string with_commas(u64 number);
+
+}  // namespace falcongpu

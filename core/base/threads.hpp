@@ -1,0 +1,47 @@
+// Worker threads that stop together.
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <condition_variable>
+#include <functional>
+#include <mutex>
+
+#include "core/base/error.hpp"
+
+namespace falcongpu {
+
+// The processors that this process may use.
+unsigned available_threads();
+
+// Safe in a signal handler. Every worker stops at its next checkpoint.
+void request_interrupt();
+bool interrupt_requested();
+
+// Throws if the user interrupted the run, or another worker of this thread's team failed.
+void checkpoint();
+
+// Runs work(0) to work(count - 1) at once, waits for all, and rethrows the first failure.
+void run_team(unsigned count, const std::function<void(unsigned)>& work);
+
+// Runs work(i) for each i below `items`, on up to `threads` threads.
+void parallel_for(std::size_t items, unsigned threads, const std::function<void(std::size_t)>& work);
+
+// condition.wait(lock, ready), with checkpoints.
+template <class Ready>
+void wait_until(std::condition_variable& condition, std::unique_lock<std::mutex>& lock, Ready ready) {
+  while (!condition.wait_for(lock, std::chrono::milliseconds(50), ready)) checkpoint();
+}
+
+class Stopwatch {
+ public:
+  [[nodiscard]] double seconds() const {
+    return std::chrono::duration<double>(Clock::now() - start_).count();
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+  Clock::time_point start_ = Clock::now();
+};
+
+}  // namespace falcongpu

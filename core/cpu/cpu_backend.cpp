@@ -1,0 +1,61 @@
+#include <unistd.h>
+
+#include <fstream>
+
+#include "core/base/text.hpp"
+#include "core/cpu/workers.hpp"
+
+namespace falcongpu {
+namespace {
+
+using namespace cpu;
+
+class CpuBackend final : public Backend {
+ public:
+  [[nodiscard]] std::string_view name() const override { return "cpu"; }
+
+  [[nodiscard]] std::string hardware() const override {
+    std::ifstream info("/proc/cpuinfo");
+    for (std::string line; std::getline(info, line);) {
+      if (line.starts_with("model name")) return std::string(trimmed(line.substr(line.find(':') + 1)));
+    }
+    return "unknown";
+  }
+
+  [[nodiscard]] u32 slots_per_thread() const override { return 1; }
+
+  [[nodiscard]] std::size_t memory_for_keys() const override {
+    return static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) / 16 * sysconf(_SC_PAGESIZE));
+  }
+
+  std::unique_ptr<Station> signer(Degree degree, std::span<const SecretKey* const> keys,
+                                  KeyMode mode) override {
+    return make_station({kBatch, falcon::signature_words(sizes_of(degree).padded_signature),
+                         [=] { return make_scalar_signer(degree, mode); },
+                         build_signing_table(degree, keys, mode), mode});
+  }
+
+  std::unique_ptr<Station> verifier(Degree degree, std::span<const PublicKey* const> keys) override {
+    auto table = make_key_table(keys.empty() ? 0 : keys.size() * keys.front()->multiplier().size_bytes());
+    copy_multipliers(keys, reinterpret_cast<u8*>(table.data()));
+    return make_station({kBatch, 0, [=] { return make_scalar_verifier(degree); }, std::move(table)});
+  }
+
+  std::unique_ptr<Station> key_maker(Degree degree) override {
+    constexpr u32 kKeysPerBatch = 16;
+    const u32 pair_words = with_degree(degree, []<int LogN>() { return kKeyPairWords<LogN>; });
+    return make_station({kKeysPerBatch, pair_words, [=] { return make_key_maker(degree); }});
+  }
+
+ private:
+  // Large enough that signing one item of each batch again costs little.
+  static constexpr u32 kBatch = 256;
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> make_cpu_backend() { return std::make_unique<CpuBackend>(); }
+
+std::unique_ptr<Backend> make_scalar_backend() { return std::make_unique<CpuBackend>(); }
+
+}  // namespace falcongpu

@@ -1,0 +1,58 @@
+#include "core/cpu/host_slot.hpp"
+
+namespace falcongpu::cpu {
+namespace {
+
+class HostSlot final : public Slot {
+ public:
+  HostSlot(const StationSpec& spec, SlotShape shape)
+      : spec_(spec),
+        worker_(spec.make_worker()),
+        items_(shape.items),
+        payload_(shape.payload_words),
+        results_(shape.items),
+        output_(std::size_t{shape.items} * spec.output_words) {}
+
+  SlotMemory memory() override { return {items_, payload_, results_, output_}; }
+
+  void submit(const Order& order) override {
+    const StackWipe wipe;
+    std::fill_n(results_.begin(), order.count, Result{});
+    worker_->run({order, items_.data(), payload_.data(), results_.data(), output_.data(),
+                  reinterpret_cast<const u8*>(spec_.key_table.data()), spec_.key_mode});
+  }
+
+  void collect() override {}
+
+ private:
+  const StationSpec& spec_;
+  std::unique_ptr<Worker> worker_;
+  std::vector<Item> items_;
+  SecretVector<u64> payload_;
+  std::vector<Result> results_;
+  SecretVector<u64> output_;
+};
+
+class HostStation final : public Station {
+ public:
+  explicit HostStation(StationSpec spec) : spec_(std::move(spec)) {}
+
+  [[nodiscard]] u32 batch_size(u32 /*slots*/, u32 wanted) const override {
+    return wanted != 0 ? wanted : spec_.batch_size;
+  }
+
+  std::unique_ptr<Slot> open_slot(SlotShape shape) override {
+    return std::make_unique<HostSlot>(spec_, shape);
+  }
+
+ private:
+  StationSpec spec_;
+};
+
+}  // namespace
+
+std::unique_ptr<Station> make_station(StationSpec spec) {
+  return std::make_unique<HostStation>(std::move(spec));
+}
+
+}  // namespace falcongpu::cpu

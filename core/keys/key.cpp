@@ -1,0 +1,116 @@
+#include "core/keys/key.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include "core/base/error.hpp"
+#include "core/base/hash.hpp"
+#include "core/falcon/expand.hpp"
+#include "core/falcon/verify.hpp"
+
+namespace falcongpu {
+namespace {
+
+using namespace falcon;
+
+constexpr const char* kCopyHint = "check that the key was copied whole and unchanged";
+
+Degree checked_degree(ByteView raw, u8 kind, u32 Sizes::*size, std::string_view what) {
+  const auto degree = raw.empty() ? std::nullopt : degree_in_header(raw.front(), kind);
+  if (!degree) throw Error(concat("the first byte is not that of a Falcon ", what), kCopyHint);
+  const u32 expected = sizes_of(*degree).*size;
+  if (raw.size() != expected)
+    throw Error(concat(what, " is ", raw.size(), " bytes, expected ", expected), kCopyHint);
+  return *degree;
+}
+
+void require(bool holds, std::string_view cause) {
+  if (!holds) throw Error(concat("the secret key is damaged: ", cause), "restore it from a backup");
+}
+
+template <int LogN>
+struct LoadingScratch {
+  RawKey<LogN> key;
+  std::array<u16, Params<LogN>::kN> residues;
+  std::array<Complex, kBasisValues<LogN>> basis;
+  std::array<Complex, kExpandedValues<LogN>> expanded;
+  std::array<Complex, Params<LogN>::kN> diagonals;
+};
+
+template <int LogN>
+__attribute__((noinline)) void load_secret_key(ByteView raw, LoadingScratch<LogN>& scratch, u8* public_raw) {
+  i8* const basis = scratch.key.basis.data();
+  u16* const h = scratch.key.common.h.data();
+  u16* const residues = scratch.residues.data();
+  require(decode_secret_key<LogN>(raw.data(), basis), "a coefficient is out of range");
+  require(derive_multiplier<LogN>(basis, h, residues), "f has no inverse modulo q");
+  require(complete_basis<LogN>(basis, h, residues), "no small G fits f, g and F");
+  transform_basis<LogN>(basis, scratch.basis.data());
+  require(satisfies_ntru_equation<LogN>(scratch.basis.data()), "it fails the NTRU equation");
+  require(expand_key<LogN>(scratch.basis.data(), ExpandedKey<LogN, Complex*>{scratch.expanded.data()},
+                           scratch.diagonals.data()),
+          "its basis is too long to sign with safely");
+  coefficients_of<LogN>(h, residues);
+  encode_public_key<LogN>(residues, public_raw);
+
+  Hasher hasher(HashKind::sha256);
+  hasher.update(bytes_of("falcongpu nonce secret\n"));
+  hasher.update(raw);
+  const Digest secret = hasher.finish();
+  std::ranges::copy(secret.bytes(), writable_bytes(scratch.key.common.secret).begin());
+}
+
+}  // namespace
+
+PublicKey PublicKey::decode(ByteView raw) {
+  PublicKey key;
+  key.degree_ = checked_degree(raw, kPublicKind, &Sizes::public_key, "public key");
+  with_degree(key.degree_, [&]<int LogN>() {
+    key.multiplier_.resize(Params<LogN>::kN);
+    if (!decode_public_key<LogN>(raw.data(), key.multiplier_.data())) {
+      throw Error("the public key has a coefficient out of range", kCopyHint);
+    }
+    prepare_public_key<LogN>(key.multiplier_.data());
+  });
+  key.raw_.assign(raw.begin(), raw.end());
+  const Digest digest = digest_of(HashKind::sha256, raw);
+  std::ranges::copy(digest.bytes(), key.fingerprint_.begin());
+  return key;
+}
+
+SecretKey SecretKey::decode(ByteView raw) {
+  return with_degree(checked_degree(raw, kSecretKind, &Sizes::secret_key, "secret key"), [raw]<int LogN>() {
+    const StackWipe wipe;
+    Secret<LoadingScratch<LogN>> scratch;
+    std::array<u8, Params<LogN>::kPublicBytes> public_raw{};
+    load_secret_key<LogN>(raw, *scratch, public_raw.data());
+    const ByteView form = object_bytes(scratch->key);
+    return SecretKey(PublicKey::decode(public_raw), SecretBytes(form.begin(), form.end()));
+  });
+}
+
+SecretBytes SecretKey::encode() const {
+  SecretBytes raw(sizes_of(degree()).secret_key);
+  with_degree(degree(), [&]<int LogN>() {
+    encode_secret_key<LogN>(reinterpret_cast<const i8*>(raw_form_.data() + offsetof(RawKey<LogN>, basis)),
+                            raw.data());
+  });
+  return raw;
+}
+
+Secret256 SecretKey::nonce_secret() const { return load_as<Secret256>(raw_form_.data()); }
+
+PublicKeys public_halves(const SecretKeys& keys) {
+  PublicKeys halves;
+  for (const SecretKey& key : keys) halves.add(key.public_key());
+  return halves;
+}
+
+void copy_multipliers(std::span<const PublicKey* const> keys, u8* table) {
+  for (const PublicKey* key : keys) {
+    std::memcpy(table, key->multiplier().data(), key->multiplier().size_bytes());
+    table += key->multiplier().size_bytes();
+  }
+}
+
+}  // namespace falcongpu

@@ -1,0 +1,91 @@
+// Keys that have passed every check.
+#pragma once
+
+#include <map>
+
+#include "core/base/bytes.hpp"
+#include "core/falcon/key_forms.hpp"
+#include "core/keys/degree.hpp"
+
+namespace falcongpu {
+
+// SHA-256 of the raw public key.
+using Fingerprint = std::array<u8, 32>;
+
+class PublicKey {
+ public:
+  // Throws an Error that gives the cause.
+  static PublicKey decode(ByteView raw);
+
+  [[nodiscard]] Degree degree() const { return degree_; }
+  [[nodiscard]] ByteView raw() const { return raw_; }
+  [[nodiscard]] const Fingerprint& fingerprint() const { return fingerprint_; }
+  // h as verification multiplies by it.
+  [[nodiscard]] std::span<const u16> multiplier() const { return multiplier_; }
+
+ private:
+  PublicKey() = default;
+
+  Degree degree_{};
+  Bytes raw_;
+  Fingerprint fingerprint_{};
+  std::vector<u16> multiplier_;
+};
+
+class SecretKey {
+ public:
+  // Checks the encoding, f G - g F = q and the width of every leaf. Throws an Error that gives the cause.
+  static SecretKey decode(ByteView raw);
+
+  [[nodiscard]] Degree degree() const { return public_key_.degree(); }
+  [[nodiscard]] const PublicKey& public_key() const { return public_key_; }
+  [[nodiscard]] const Fingerprint& fingerprint() const { return public_key_.fingerprint(); }
+  [[nodiscard]] SecretBytes encode() const;
+  // A falcon::RawKey of this degree.
+  [[nodiscard]] ByteView raw_form() const { return raw_form_; }
+  [[nodiscard]] falcon::Secret256 nonce_secret() const;
+
+ private:
+  SecretKey(PublicKey public_key, SecretBytes raw_form)
+      : public_key_(std::move(public_key)), raw_form_(std::move(raw_form)) {}
+
+  PublicKey public_key_;
+  SecretBytes raw_form_;
+};
+
+using KeyIndex = u32;
+
+// Keys in the order given, without repeats.
+template <class Key>
+class KeyRing {
+ public:
+  KeyIndex add(Key key) {
+    const auto [place, is_new] = index_.try_emplace(key.fingerprint(), size());
+    if (is_new) keys_.push_back(std::move(key));
+    return place->second;
+  }
+
+  [[nodiscard]] std::optional<KeyIndex> find(const Fingerprint& fingerprint) const {
+    const auto place = index_.find(fingerprint);
+    return place == index_.end() ? std::nullopt : std::optional(place->second);
+  }
+
+  [[nodiscard]] KeyIndex size() const { return static_cast<KeyIndex>(keys_.size()); }
+  [[nodiscard]] const Key& operator[](KeyIndex index) const { return keys_[index]; }
+  [[nodiscard]] auto begin() const { return keys_.begin(); }
+  [[nodiscard]] auto end() const { return keys_.end(); }
+
+ private:
+  std::vector<Key> keys_;
+  std::map<Fingerprint, KeyIndex> index_;
+};
+
+using PublicKeys = KeyRing<PublicKey>;
+using SecretKeys = KeyRing<SecretKey>;
+
+PublicKeys public_halves(const SecretKeys& keys);
+
+// Lays the keys' multipliers end to end, as a verifier's table.
+void copy_multipliers(std::span<const PublicKey* const> keys, u8* table);
+
+}  // namespace falcongpu

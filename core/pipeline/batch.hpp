@@ -1,0 +1,85 @@
+// A batch as flat arrays, laid out alike in host and device memory.
+#pragma once
+
+#include "core/falcon/key_forms.hpp"
+#include "core/falcon/results.hpp"
+#include "core/falcon/signature_codec.hpp"
+
+namespace falcongpu {
+
+using falcon::KeyMode;
+using falcon::Outcome;
+using falcon::Verdict;
+
+enum class Input : u8 {
+  message,
+  hashed,        // a HashedMessage stands in for a message too long to carry
+  known_answer,  // a GivenRandomness comes before the message
+};
+
+// A long message after its nonce, absorbed while it streamed past. Verification reads the first state alone.
+struct HashedMessage {
+  falcon::Nonce nonce;
+  falcon::KeccakState for_signing;
+  falcon::KeccakState for_checking;
+};
+
+struct GivenRandomness {
+  falcon::Nonce nonce;
+  falcon::SamplerSeed seed;
+};
+
+// In place of an index into the back end's keys: the key travels with the item.
+inline constexpr u32 kKeyInPayload = ~u32{0};
+
+// An item's share of the payload is, each part on a word boundary: its key if that travels, its signature if
+// it is to be verified, its GivenRandomness if any, and its message.
+struct alignas(16) Item {
+  u32 first_word;
+  u32 message_bytes;
+  u32 key;
+  u16 signature_bytes;
+  u8 attempt;
+  Input input;
+};
+
+struct alignas(4) Result {
+  u16 size;  // of a new signature
+  Outcome outcome;
+  Verdict verdict;
+};
+
+// What is asked of one batch.
+struct Order {
+  u32 count = 0;
+  u32 payload_words = 0;
+  u32 first_index = 0;  // lets one item be signed again on its own
+  u32 length_limit = 0;
+  falcon::Secret256 fresh{};
+};
+
+struct Batch {
+  Order order;
+  const Item* items;
+  const u64* payload;
+  Result* results;
+  u64* output;     // kSignatureSlotWords or kKeyPairWords for each result
+  const u8* keys;  // the back end's table
+  KeyMode key_mode;
+};
+
+template <int LogN>
+inline constexpr u32 kSignatureSlotWords = falcon::signature_words(falcon::Params<LogN>::kPaddedBytes);
+
+// A new raw secret key, and its public key right behind it.
+template <int LogN>
+inline constexpr u32 kKeyPairWords = static_cast<u32>(falcon::words_for(falcon::Params<LogN>::kSecretBytes +
+                                                                        falcon::Params<LogN>::kPublicBytes));
+
+inline constexpr u32 kKeySeedWords = 6;
+
+// About how many candidates it takes for one to reach the solver.
+template <int LogN>
+inline constexpr u32 kCandidatesPerKey = LogN == 9 ? 12 : 17;
+
+}  // namespace falcongpu

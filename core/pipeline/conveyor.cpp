@@ -1,0 +1,90 @@
+#include "core/pipeline/conveyor.hpp"
+
+#include <algorithm>
+
+#include "core/base/error.hpp"
+
+namespace falcongpu {
+namespace {
+
+constexpr u64 kMostPayloadWords = u64{1} << 28;
+
+}  // namespace
+
+SlotPool::SlotPool(std::unique_ptr<Station> station, const Backend& backend, const Plan& plan,
+                   u32 words_per_item)
+    : station_(std::move(station)),
+      slots_per_thread_(plan.slots_per_thread != 0 ? plan.slots_per_thread : backend.slots_per_thread()) {
+  u64 items = station_->batch_size(plan.threads * slots_per_thread_, plan.batch);
+  if (plan.expected_items != 0)
+    items = std::min(items, (plan.expected_items + plan.threads - 1) / plan.threads);
+  shape_ = {static_cast<u32>(items), static_cast<u32>(std::min(items * words_per_item, kMostPayloadWords))};
+}
+
+std::unique_ptr<Slot> SlotPool::take(u32 words) {
+  {
+    const std::lock_guard lock(mutex_);
+    if (!idle_.empty()) {
+      std::unique_ptr<Slot> slot = std::move(idle_.back());
+      idle_.pop_back();
+      if (slot->memory().payload.size() >= words) return slot;
+    }
+  }
+  const u32 payload_words = words <= shape_.payload_words ? shape_.payload_words : std::bit_ceil(words);
+  return station_->open_slot({shape_.items, payload_words});
+}
+
+void SlotPool::give_back(std::unique_ptr<Slot> slot) {
+  const std::lock_guard lock(mutex_);
+  idle_.push_back(std::move(slot));
+}
+
+u64* Conveyor::add(Entry entry, u64 words) {
+  if (words > kMostPayloadWords) throw Error("a message of over 2 GiB must be streamed");
+  if (filling_ && (filling_->entries.size() == filling_->memory.items.size() ||
+                   filling_->order.payload_words + words > filling_->memory.payload.size())) {
+    submit();
+  }
+  if (!filling_) {
+    if (away_.size() == pool_.slots_per_thread()) receive_oldest();
+    Load& load = filling_.emplace();
+    load.slot = pool_.take(static_cast<u32>(words));
+    load.memory = load.slot->memory();
+    load.entries.reserve(load.memory.items.size());
+  }
+  entry.item.first_word = filling_->order.payload_words;
+  filling_->order.payload_words += static_cast<u32>(words);
+  filling_->entries.push_back(entry);
+  return filling_->memory.payload.data() + entry.item.first_word;
+}
+
+void Conveyor::flush() {
+  if (filling_) submit();
+  while (!away_.empty()) receive_oldest();
+}
+
+void Conveyor::submit() {
+  Load& load = away_.emplace_back(std::move(*filling_));
+  filling_.reset();
+  // Neighbouring lanes that share a key read it once.
+  const auto table_index = [](const Entry& entry) { return entry.item.key; };
+  if (!std::ranges::is_sorted(load.entries, {}, table_index))
+    std::ranges::stable_sort(load.entries, {}, table_index);
+  std::ranges::transform(load.entries, load.memory.items.begin(), &Entry::item);
+  load.order.count = static_cast<u32>(load.entries.size());
+  handler_.prepare(load.order);
+  load.slot->submit(load.order);
+}
+
+void Conveyor::receive_oldest() {
+  handler_.receive(away_.front());
+  pool_.give_back(std::move(away_.front().slot));
+  away_.pop_front();
+}
+
+u64* put_bytes(u64* to, ByteView bytes) {
+  std::ranges::copy(bytes, reinterpret_cast<u8*>(to));
+  return to + falcon::words_for(bytes.size());
+}
+
+}  // namespace falcongpu

@@ -1,0 +1,61 @@
+// The one place where a back end is chosen.
+#pragma once
+
+#include <future>
+#include <mutex>
+
+#include "core/base/threads.hpp"
+#include "core/pipeline/backend.hpp"
+
+namespace falcongpu {
+
+enum class BackendChoice : u8 { automatic, cpu, gpu };
+
+struct EngineOptions {
+  BackendChoice choice = BackendChoice::automatic;
+  int device = 0;
+  unsigned threads = available_threads();
+};
+
+struct Workload {
+  u64 signatures = 0;
+  u64 verifications = 0;
+  u64 new_keys = 0;
+};
+
+class Engine {
+ public:
+  // `degrees` are those that the job will use.
+  Engine(const EngineOptions& options, const PerDegree<bool>& degrees);
+
+  [[nodiscard]] unsigned threads() const { return options_.threads; }
+
+  // Says that there is at least this much to do. Once that is worth a GPU, CUDA starts in the background.
+  // Any thread may call it.
+  void expect(const Workload& work);
+
+  // Settles the choice. Throws if the GPU was demanded and does not work.
+  Backend& backend();
+
+  // How the GPU failed, if `automatic` found one and had to do without it.
+  [[nodiscard]] const std::string& fallback_reason() const { return fallback_reason_; }
+
+ private:
+  void start_gpu();
+
+  EngineOptions options_;
+  PerDegree<bool> degrees_;
+  std::once_flag started_;
+  std::future<std::unique_ptr<Backend>> starting_;
+  std::unique_ptr<Backend> backend_;
+  std::string fallback_reason_;
+};
+
+template <class Key>
+PerDegree<bool> degrees_of(const KeyRing<Key>& keys) {
+  PerDegree<bool> used;
+  for (const Key& key : keys) used[key.degree()] = true;
+  return used;
+}
+
+}  // namespace falcongpu

@@ -1,0 +1,154 @@
+// One signing attempt on one item of a batch, in the stages that every back end runs in this order.
+#pragma once
+
+#include "core/falcon/hash_to_point.hpp"
+#include "core/falcon/sign.hpp"
+#include "core/falcon/verify.hpp"
+#include "core/pipeline/batch.hpp"
+
+namespace falcongpu {
+
+// Makes a table entry, a TreeKey or a BalancedKey, from a raw key.
+template <int LogN>
+inline constexpr int kKeyScratchValues = falcon::kBasisValues<LogN> + falcon::Params<LogN>::kN;
+
+template <int LogN, class Values>
+FG_HD bool build_table_key(const falcon::RawKey<LogN>& raw, KeyMode mode, u8* entry, Values scratch) {
+  using namespace falcon;
+  *reinterpret_cast<KeyCommon<LogN>*>(entry) = raw.common;
+  transform_basis<LogN>(raw.basis.data(), scratch);
+  if (mode == KeyMode::tree) {
+    const ExpandedKey<LogN, Complex*> key = {reinterpret_cast<TreeKey<LogN>*>(entry)->expanded.data()};
+    return expand_key<LogN>(scratch, key, scratch + kBasisValues<LogN>);
+  }
+  for (int j = 0; j < kBasisValues<LogN>; ++j)
+    reinterpret_cast<BalancedKey<LogN>*>(entry)->basis[j] = scratch[j];
+  return true;
+}
+
+// What the stages hand on besides arrays.
+struct AttemptState {
+  falcon::SamplerSeed seed;
+  bool stream_sufficed;
+  bool key_sound;
+};
+
+// Without a tree in the table, a lane builds its own and needs room for that.
+template <int LogN>
+FG_HD constexpr int sign_scratch_values(KeyMode mode) {
+  using namespace falcon;
+  return kSamplingValues<LogN> +
+         (mode == KeyMode::tree ? 0 : kExpandedValues<LogN>)+(mode == KeyMode::raw ? kBasisValues<LogN> : 0);
+}
+
+template <int LogN, class Values, class Residues>
+class SignStages {
+ public:
+  struct Scratch {
+    Values values;      // sign_scratch_values
+    Residues residues;  // 2 n
+    AttemptState* state;
+  };
+
+  FG_HD SignStages(const Batch& batch, u32 index, Scratch scratch)
+      : batch_(batch), index_(index), item_(batch.items[index]), scratch_(scratch) {}
+
+  FG_HD void hash() const {
+    const falcon::AttemptSource source = {common().secret, batch_.order.fresh,
+                                          batch_.order.first_index + index_, item_.attempt};
+    falcon::Nonce nonce = falcon::derive_nonce(source);
+    if (item_.input != Input::message) nonce = falcon::load_as<falcon::Nonce>(input());
+    falcon::store_as(signature() + 1, nonce);
+    falcon::KeccakState state = absorbed(offsetof(HashedMessage, for_signing));
+    falcon::squeeze_point<LogN>(state, point());
+    falcon::SamplerSeed seed = falcon::derive_seed(source, state);
+    if (item_.input == Input::known_answer)
+      seed = falcon::load_as<falcon::SamplerSeed>(input() + falcon::kNonceWords);
+    *scratch_.state = {seed, false, batch_.key_mode == KeyMode::tree};
+  }
+
+  // Only where the mode is not `tree`.
+  FG_HD void build_tree() const {
+    using namespace falcon;
+    const ExpandedKey<LogN, Values> key = own_tree();
+    if (batch_.key_mode == KeyMode::raw) {
+      const Values basis = key.values + kExpandedValues<LogN>;
+      transform_basis<LogN>(key_as<RawKey<LogN>>().basis.data(), basis);
+      scratch_.state->key_sound = expand_key<LogN>(basis, key, work());
+    } else {
+      scratch_.state->key_sound = expand_key<LogN>(key_as<BalancedKey<LogN>>().basis.data(), key, work());
+    }
+  }
+
+  FG_HD void transform_point() const { falcon::fft_of_integers<LogN>(point(), work()); }
+
+  [[nodiscard]] FG_HD falcon::ExpandedKey<LogN, const falcon::Complex*> shared_tree() const {
+    return {key_as<falcon::TreeKey<LogN>>().expanded.data()};
+  }
+  [[nodiscard]] FG_HD falcon::ExpandedKey<LogN, Values> own_tree() const {
+    return {work() + falcon::kSamplingValues<LogN>};
+  }
+
+  // `stream` reads the blocks made from the seed that hash() left.
+  template <class Tree, class Reader, class Block>
+  FG_HD void sample(Tree tree, Reader stream, Block block) const {
+    scratch_.state->stream_sufficed = falcon::sample_signature<LogN>(tree, stream, work(), block);
+  }
+
+  FG_HD void encode() const {
+    const u32 size = falcon::finish_signature<LogN>(work(), spare(), batch_.order.length_limit, signature());
+    batch_.results[index_].size = static_cast<u16>(scratch_.state->stream_sufficed ? size : 0);
+  }
+
+  // The check after signing starts from the very bytes that will leave, and hashes the message afresh.
+  FG_HD void hash_again() const {
+    falcon::KeccakState state = absorbed(offsetof(HashedMessage, for_checking));
+    falcon::squeeze_point<LogN>(state, point());
+  }
+
+  FG_HD void check() const {
+    Result& result = batch_.results[index_];
+    const u64 norm =
+        falcon::signature_norm<LogN>(signature(), result.size, common().h.data(), point(), spare());
+    result.outcome =
+        scratch_.state->key_sound ? falcon::outcome_for<LogN>(result.size, norm) : Outcome::fault;
+  }
+
+ private:
+  static constexpr u32 kRawKeyWords = sizeof(falcon::RawKey<LogN>) / 8;
+
+  template <class Form>
+  [[nodiscard]] FG_HD const Form& key_as() const {
+    if (item_.key == kKeyInPayload) return *reinterpret_cast<const Form*>(batch_.payload + item_.first_word);
+    return *reinterpret_cast<const Form*>(batch_.keys + item_.key * falcon::key_bytes<LogN>(batch_.key_mode));
+  }
+  [[nodiscard]] FG_HD const falcon::KeyCommon<LogN>& common() const {
+    return key_as<falcon::KeyCommon<LogN>>();
+  }
+
+  [[nodiscard]] FG_HD const u64* input() const {
+    return batch_.payload + item_.first_word + (item_.key == kKeyInPayload ? kRawKeyWords : 0);
+  }
+
+  [[nodiscard]] FG_HD falcon::KeccakState absorbed(std::size_t offset_if_hashed) const {
+    if (item_.input == Input::hashed)
+      return falcon::load_as<falcon::KeccakState>(input() + offset_if_hashed / 8);
+    const u64* const message =
+        input() + (item_.input == Input::known_answer ? sizeof(GivenRandomness) / 8 : 0);
+    return falcon::hash_message(signature() + 1, message, item_.message_bytes);
+  }
+
+  [[nodiscard]] FG_HD u64* signature() const {
+    return batch_.output + std::size_t{index_} * kSignatureSlotWords<LogN>;
+  }
+  [[nodiscard]] FG_HD Values work() const { return scratch_.values; }
+  [[nodiscard]] FG_HD Residues point() const { return scratch_.residues; }
+  [[nodiscard]] FG_HD Residues spare() const { return scratch_.residues + falcon::Params<LogN>::kN; }
+
+  const Batch& batch_;
+  u32 index_;
+  Item item_;
+  Scratch scratch_;
+};
+
+}  // namespace falcongpu

@@ -1,0 +1,210 @@
+#include "core/pipeline/signer.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/base/error.hpp"
+
+namespace falcongpu {
+namespace {
+
+constexpr u32 kUsualMessageWords = 32;
+constexpr u8 kMostAttempts = 100;
+
+[[noreturn]] void stop_signing(std::string_view cause) {
+  throw Error(concat("signing stopped: ", cause),
+              "nothing from the faulty batch was written; suspect the hardware, and try the other --backend");
+}
+
+std::size_t key_bytes(Degree degree, KeyMode mode) {
+  return with_degree(degree, [mode]<int LogN>() { return falcon::key_bytes<LogN>(mode); });
+}
+
+// A table pays for itself from a few signatures a key.
+KeyMode choose_mode(const Backend& backend, const SecretKeys& keys, const Plan& plan) {
+  constexpr u64 kWorthATable = 4;
+  if (keys.size() == 0) return KeyMode::raw;
+  if (plan.expected_items != 0 && plan.expected_items < kWorthATable * keys.size()) return KeyMode::raw;
+  for (const KeyMode mode : {KeyMode::tree, KeyMode::balanced}) {
+    std::size_t bytes = 0;
+    for (const SecretKey& key : keys) bytes += key_bytes(key.degree(), mode);
+    if (bytes <= backend.memory_for_keys()) return mode;
+  }
+  return KeyMode::raw;
+}
+
+}  // namespace
+
+std::string_view name_of(KeyMode mode) {
+  if (mode == KeyMode::tree) return "tree";
+  return mode == KeyMode::balanced ? "balanced" : "raw";
+}
+
+Signer::Signer(Backend& backend, const SecretKeys& keys, const Plan& plan, std::optional<KeyMode> mode)
+    : keys_(keys), table_(keys), mode_(mode ? *mode : choose_mode(backend, keys, plan)) {
+  for (const Degree degree : kDegrees) {
+    std::span<const SecretKey* const> loaded = table_.by_degree[degree];
+    if (loaded.empty() && keys.size() != 0) continue;
+    u32 words = kUsualMessageWords;
+    if (mode_ == KeyMode::raw) {
+      words += static_cast<u32>(key_bytes(degree, mode_) / 8);
+      loaded = {};
+    }
+    pools_[degree] = std::make_unique<SlotPool>(backend.signer(degree, loaded, mode_), backend, plan, words);
+    oracles_[degree] = make_scalar_backend()->signer(degree, {}, KeyMode::raw);
+  }
+}
+
+// The batches of one degree.
+class SignQueue::Line final : Conveyor::Handler {
+ public:
+  Line(SignQueue& queue, Degree degree)
+      : queue_(queue),
+        degree_(degree),
+        slot_words_(falcon::signature_words(sizes_of(degree).padded_signature)),
+        conveyor_(*queue.signer_.pools_[degree], *this) {}
+
+  Conveyor& conveyor() { return conveyor_; }
+
+ private:
+  void prepare(Order& order) override {
+    const u32 padded = sizes_of(degree_).padded_signature;
+    order.length_limit =
+        queue_.tuning_.length_limit == 0 ? padded : std::min(queue_.tuning_.length_limit, padded);
+    queue_.tuning_.random(writable_bytes(order.fresh));
+  }
+
+  void receive(Load& load) override {
+    load.slot->collect();
+    const std::span<const Result> results = load.memory.results.first(load.order.count);
+    for (const Result& result : results) {
+      const bool released = result.outcome == Outcome::done && result.size <= load.order.length_limit;
+      if (!released && result.outcome != Outcome::retry) stop_signing("a new signature failed its check");
+    }
+    compare_one_with_oracle(load);
+    for (u32 i = 0; i < results.size(); ++i) {
+      Entry entry = load.entries[i];
+      if (results[i].outcome == Outcome::done || entry.item.input != Input::message) {
+        queue_.callback_(entry.ticket, signature_in(load.memory, i));
+        continue;
+      }
+      if (++entry.item.attempt == kMostAttempts) stop_signing("every attempt at a signature was rejected");
+      const ByteView message = input_of(load, entry.item);
+      queue_.retries_.push_back({entry, Bytes(message.begin(), message.end())});
+    }
+  }
+
+  // A biased sampler still makes valid signatures, so verifying them is not enough.
+  void compare_one_with_oracle(const Load& load) {
+    u64 random = 0;
+    queue_.tuning_.random(writable_bytes(random));
+    const auto chosen = static_cast<u32>(random % load.order.count);
+    Item item = load.entries[chosen].item;
+    const ByteView key = load.entries[chosen].signing_key->raw_form();
+    const ByteView input = input_of(load, item);
+    const auto words = static_cast<u32>(falcon::words_for(key.size() + input.size()));
+    if (!oracle_ || oracle_->memory().payload.size() < words) {
+      oracle_ = queue_.signer_.oracles_[degree_]->open_slot({1, std::bit_ceil(words)});
+    }
+    const SlotMemory memory = oracle_->memory();
+    put_bytes(put_bytes(memory.payload.data(), key), input);
+    item.first_word = 0;
+    item.key = kKeyInPayload;
+    memory.items[0] = item;
+    oracle_->submit({1, words, chosen, load.order.length_limit, load.order.fresh});
+    oracle_->collect();
+    if (!std::ranges::equal(signature_in(memory, 0), signature_in(load.memory, chosen))) {
+      stop_signing("a new signature differs from the same one made again on the CPU");
+    }
+  }
+
+  // All of an item's payload after its key.
+  [[nodiscard]] ByteView input_of(const Load& load, const Item& item) const {
+    const auto* const first = reinterpret_cast<const u8*>(load.memory.payload.data() + item.first_word);
+    return {first + (item.key == kKeyInPayload ? key_bytes(degree_, KeyMode::raw) : 0),
+            item.message_bytes + (item.input == Input::known_answer ? sizeof(GivenRandomness) : 0)};
+  }
+
+  [[nodiscard]] ByteView signature_in(const SlotMemory& memory, std::size_t index) const {
+    if (memory.results[index].outcome != Outcome::done) return {};
+    const auto* const first = reinterpret_cast<const u8*>(memory.output.data() + index * slot_words_);
+    return {first + falcon::kSignatureLead, memory.results[index].size};
+  }
+
+  SignQueue& queue_;
+  Degree degree_;
+  u32 slot_words_;
+  Conveyor conveyor_;
+  std::unique_ptr<Slot> oracle_;
+};
+
+SignQueue::SignQueue(Signer& signer, Callback callback, SignTuning tuning)
+    : signer_(signer), callback_(std::move(callback)), tuning_(std::move(tuning)) {
+  for (const Degree degree : kDegrees) {
+    if (signer_.pools_[degree]) lines_[degree] = std::make_unique<Line>(*this, degree);
+  }
+}
+
+SignQueue::~SignQueue() = default;
+
+void SignQueue::add(KeyIndex key, ByteView message, Ticket ticket) {
+  put(entry_for(key, Input::message, ticket), {}, message);
+  put_retries();
+}
+
+void SignQueue::add_with_key(const SecretKey& key, ByteView message, Ticket ticket) {
+  Item item{};
+  item.key = kKeyInPayload;
+  put({item, ticket, &key}, {}, message);
+  put_retries();
+}
+
+falcon::Nonce SignQueue::new_nonce(KeyIndex key) {
+  Secret<falcon::AttemptSource> source;
+  source->key_secret = signer_.keys_[key].nonce_secret();
+  tuning_.random(writable_bytes(source->fresh));
+  return falcon::derive_nonce(*source);
+}
+
+void SignQueue::add_hashed(KeyIndex key, const HashedMessage& message, Ticket ticket) {
+  put(entry_for(key, Input::hashed, ticket), {}, object_bytes(message));
+  put_retries();
+}
+
+void SignQueue::add_known(KeyIndex key, const GivenRandomness& randomness, ByteView message, Ticket ticket) {
+  put(entry_for(key, Input::known_answer, ticket), object_bytes(randomness), message);
+  put_retries();
+}
+
+void SignQueue::flush() {
+  do {
+    put_retries();
+    for (const auto& line : lines_.values) {
+      if (line) line->conveyor().flush();
+    }
+  } while (!retries_.empty());
+}
+
+Entry SignQueue::entry_for(KeyIndex key, Input input, Ticket ticket) const {
+  Item item{};
+  item.key = signer_.mode_ == KeyMode::raw ? kKeyInPayload : signer_.table_.place[key];
+  item.input = input;
+  return {item, ticket, &signer_.keys_[key]};
+}
+
+void SignQueue::put(Entry entry, ByteView prefix, ByteView message) {
+  const SecretKey& key = *entry.signing_key;
+  const ByteView key_form = entry.item.key == kKeyInPayload ? key.raw_form() : ByteView{};
+  entry.item.message_bytes = static_cast<u32>(message.size());
+  const u64 words = falcon::words_for(key_form.size() + prefix.size() + message.size());
+  u64* const payload = lines_[key.degree()]->conveyor().add(entry, words);
+  put_bytes(put_bytes(put_bytes(payload, key_form), prefix), message);
+}
+
+void SignQueue::put_retries() {
+  while (!retries_.empty()) {
+    for (const Retry& retry : std::exchange(retries_, {})) put(retry.entry, {}, retry.message);
+  }
+}
+
+}  // namespace falcongpu

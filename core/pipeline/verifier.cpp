@@ -1,0 +1,84 @@
+#include "core/pipeline/verifier.hpp"
+
+#include <algorithm>
+
+#include "core/base/error.hpp"
+
+namespace falcongpu {
+
+Verifier::Verifier(Backend& backend, const PublicKeys& keys, const Plan& plan) : keys_(keys), table_(keys) {
+  constexpr u32 kUsualMessageWords = 32;
+  for (const Degree degree : kDegrees) {
+    if (keys.size() != 0 && table_.by_degree[degree].empty()) continue;
+    const Sizes sizes = sizes_of(degree);
+    const u32 words =
+        kUsualMessageWords + (sizes.padded_signature + (keys.size() == 0 ? sizes.public_key : 0)) / 8;
+    pools_[degree] =
+        std::make_unique<SlotPool>(backend.verifier(degree, table_.by_degree[degree]), backend, plan, words);
+  }
+}
+
+VerifyQueue::VerifyQueue(Verifier& verifier, Callback callback)
+    : verifier_(verifier), callback_(std::move(callback)) {
+  for (const Degree degree : kDegrees) {
+    if (verifier.pools_[degree])
+      conveyors_[degree].emplace(*verifier.pools_[degree], static_cast<Handler&>(*this));
+  }
+}
+
+void VerifyQueue::add(KeyIndex key, ByteView message, ByteView signature, Ticket ticket) {
+  Item item{};
+  item.key = verifier_.table_.place[key];
+  put(verifier_.keys_[key].degree(), {item, ticket}, {}, message, signature);
+}
+
+void VerifyQueue::add_hashed(KeyIndex key, const falcon::KeccakState& hashed, ByteView signature,
+                             Ticket ticket) {
+  Item item{};
+  item.key = verifier_.table_.place[key];
+  item.input = Input::hashed;
+  const HashedMessage message = {{}, hashed, {}};
+  put(verifier_.keys_[key].degree(), {item, ticket}, {}, object_bytes(message), signature);
+}
+
+void VerifyQueue::add_with_key(ByteView public_key, ByteView message, ByteView signature, Ticket ticket) {
+  const auto degree = public_key.empty() ? std::nullopt : degree_in_header(public_key.front(), kPublicKind);
+  if (!degree || public_key.size() != sizes_of(*degree).public_key)
+    return callback_(ticket, Verdict::malformed);
+  Item item{};
+  item.key = kKeyInPayload;
+  put(*degree, {item, ticket}, public_key, message, signature);
+}
+
+void VerifyQueue::flush() {
+  for (auto& conveyor : conveyors_.values) {
+    if (conveyor) conveyor->flush();
+  }
+}
+
+void VerifyQueue::put(Degree degree, Entry entry, ByteView public_key, ByteView message, ByteView signature) {
+  if (signature.size() <= falcon::kBodyOffset || signature.size() > sizes_of(degree).longest_signature) {
+    return callback_(entry.ticket, Verdict::malformed);
+  }
+  entry.item.message_bytes = static_cast<u32>(message.size());
+  entry.item.signature_bytes = static_cast<u16>(signature.size());
+  const u32 signature_words = falcon::signature_words(entry.item.signature_bytes);
+  const u64 words =
+      falcon::words_for(public_key.size()) + signature_words + falcon::words_for(message.size());
+  u64* const place = put_bytes(conveyors_[degree]->add(entry, words), public_key);
+  place[signature_words - 1] = 0;
+  std::ranges::copy(signature, reinterpret_cast<u8*>(place) + falcon::kSignatureLead);
+  put_bytes(place + signature_words, message);
+}
+
+void VerifyQueue::receive(Load& load) {
+  load.slot->collect();
+  for (u32 i = 0; i < load.order.count; ++i) {
+    const Verdict verdict = load.memory.results[i].verdict;
+    if (verdict == Verdict::unchecked)
+      throw Error("the back end left a signature unchecked", "try the other --backend");
+    callback_(load.entries[i].ticket, verdict);
+  }
+}
+
+}  // namespace falcongpu

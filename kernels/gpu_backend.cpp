@@ -1,0 +1,219 @@
+// The GPU back end. Each slot has a stream of its own, so one batch's copies overlap others' kernels.
+#include <algorithm>
+#include <cstdlib>
+
+#include "core/base/error.hpp"
+#include "core/pipeline/backend.hpp"
+#include "kernels/programs.hpp"
+
+namespace falcongpu {
+namespace {
+
+using namespace gpu;
+
+std::size_t free_memory(int device) {
+  use_device(device);
+  std::size_t free = 0;
+  std::size_t total = 0;
+  check(cudaMemGetInfo(&free, &total), "asking for the free memory");
+  return free;
+}
+
+SlotMemory carve_arrays(Carver& carver, SlotShape shape, const Program& program) {
+  const auto take = [&carver]<class T>(std::span<T>& array, std::size_t count) {
+    T* const first = carver.take<T>(count);
+    if (first != nullptr) array = {first, count};
+  };
+  SlotMemory memory;
+  take(memory.items, shape.items);
+  take(memory.payload, shape.payload_words);
+  take(memory.results, shape.items);
+  take(memory.output, std::size_t{shape.items} * program.output_words());
+  return memory;
+}
+
+std::size_t array_bytes(SlotShape shape, const Program& program) {
+  Carver carver;
+  carve_arrays(carver, shape, program);
+  return carver.used();
+}
+
+// What a station's slots share.
+struct Workplace {
+  int device;
+  std::unique_ptr<Program> program;
+  const u8* keys;
+  KeyMode key_mode;
+};
+
+class GpuSlot final : public Slot {
+ public:
+  GpuSlot(const Workplace& place, SlotShape shape)
+      : place_(place),
+        lanes_((shape.items + kWarp - 1) / kWarp * kWarp),
+        pinned_(array_bytes(shape, *place.program), place.program->contents(), stream_),
+        device_(array_bytes(shape, *place.program) + place.program->scratch_bytes(lanes_),
+                place.program->contents(), stream_) {
+    Carver host(pinned_.data());
+    on_host_ = carve_arrays(host, shape, *place.program);
+    Carver device(device_.data());
+    on_device_ = carve_arrays(device, shape, *place.program);
+    scratch_ = device_.data() + device.used();
+  }
+
+  SlotMemory memory() override { return on_host_; }
+
+  void submit(const Order& order) override {
+    use_device(place_.device);
+    const std::size_t count = order.count;
+    std::fill_n(on_host_.results.begin(), count, Result{});
+    stream_.clear(on_device_.results.data(), count * sizeof(Result));
+    stream_.copy(on_device_.items.data(), on_host_.items.data(), count * sizeof(Item));
+    stream_.copy(on_device_.payload.data(), on_host_.payload.data(), order.payload_words * sizeof(u64));
+    place_.program->launch(
+        {order, on_device_.items.data(), on_device_.payload.data(), on_device_.results.data(),
+         on_device_.output.data(), place_.keys, place_.key_mode},
+        scratch_, lanes_, stream_);
+    stream_.copy(on_host_.output.data(), on_device_.output.data(),
+                 count * place_.program->output_words() * sizeof(u64));
+    stream_.copy(on_host_.results.data(), on_device_.results.data(), count * sizeof(Result));
+    stream_.mark();
+  }
+
+  void collect() override { stream_.wait_for_mark(); }
+
+ private:
+  const Workplace& place_;
+  u32 lanes_;
+  Stream stream_;
+  PinnedMemory pinned_;
+  DeviceMemory device_;
+  SlotMemory on_host_;
+  SlotMemory on_device_;
+  u8* scratch_ = nullptr;
+};
+
+class GpuStation final : public Station {
+ public:
+  GpuStation(int device, u32 multiprocessors, std::unique_ptr<Program> program, std::size_t table_bytes,
+             KeyMode mode)
+      : multiprocessors_(multiprocessors),
+        table_(table_bytes, program->contents(), stream_),
+        place_{device, std::move(program), table_.data(), mode} {}
+
+  [[nodiscard]] u8* table() const { return table_.data(); }
+  [[nodiscard]] const Stream& stream() const { return stream_; }
+
+  // fill(host memory) makes the bytes that arrive at `to`.
+  template <class Fill>
+  void upload(u8* to, std::size_t bytes, Fill fill) const {
+    const PinnedMemory staging(bytes, place_.program->contents(), stream_);
+    fill(staging.data());
+    stream_.copy(to, staging.data(), bytes);
+    stream_.mark();
+    stream_.wait_for_mark();
+  }
+
+  [[nodiscard]] u32 batch_size(u32 slots, u32 wanted) const override {
+    constexpr u32 kLargest = 1 << 20;
+    constexpr u32 kGranule = 128;
+    constexpr std::size_t kArraysPerItem = 8192;  // more than any item's payload and output usually take
+    const Program& program = *place_.program;
+    if (wanted == 0)
+      wanted = (multiprocessors_ * program.items_per_multiprocessor() / slots / kGranule + 1) * kGranule;
+    // A quarter, since a job may sign and verify in both degrees.
+    const std::size_t affordable =
+        free_memory(place_.device) / 4 / slots / (program.scratch_bytes(kWarp) / kWarp + kArraysPerItem);
+    return static_cast<u32>(
+        std::min<std::size_t>({wanted, kLargest, std::max<std::size_t>(affordable, kWarp)}));
+  }
+
+  std::unique_ptr<Slot> open_slot(SlotShape shape) override {
+    use_device(place_.device);
+    return std::make_unique<GpuSlot>(place_, shape);
+  }
+
+ private:
+  u32 multiprocessors_;
+  Stream stream_;
+  DeviceMemory table_;
+  Workplace place_;
+};
+
+class GpuBackend final : public Backend {
+ public:
+  explicit GpuBackend(int device) : device_(device) {
+    use_device(device);
+    check(cudaGetDeviceProperties(&properties_, device), "reading the device's properties");
+  }
+
+  [[nodiscard]] std::string_view name() const override { return "gpu"; }
+  [[nodiscard]] std::string hardware() const override { return properties_.name; }
+  [[nodiscard]] u32 slots_per_thread() const override { return 2; }
+  [[nodiscard]] std::size_t memory_for_keys() const override { return free_memory(device_) / 2; }
+
+  std::unique_ptr<Station> signer(Degree degree, std::span<const SecretKey* const> keys,
+                                  KeyMode mode) override {
+    const std::size_t entry_bytes =
+        with_degree(degree, [mode]<int LogN>() { return falcon::key_bytes<LogN>(mode); });
+    auto station = make_station(make_sign_program(degree, mode), keys.size() * entry_bytes, mode);
+    if (keys.empty()) return station;
+    const std::size_t raw_bytes = keys.size() * keys.front()->raw_form().size();
+    const DeviceMemory raw(raw_bytes, Contents::secret, station->stream());
+    station->upload(raw.data(), raw_bytes, [keys](u8* to) {
+      for (const SecretKey* key : keys) to = std::ranges::copy(key->raw_form(), to).out;
+    });
+    build_signing_table(degree, mode, raw.data(), static_cast<u32>(keys.size()), station->table(),
+                        station->stream());
+    return station;
+  }
+
+  std::unique_ptr<Station> verifier(Degree degree, std::span<const PublicKey* const> keys) override {
+    const std::size_t bytes = keys.empty() ? 0 : keys.size() * keys.front()->multiplier().size_bytes();
+    auto station = make_station(make_verify_program(degree, keys.empty()), bytes);
+    if (!keys.empty())
+      station->upload(station->table(), bytes, [keys](u8* to) { copy_multipliers(keys, to); });
+    return station;
+  }
+
+  std::unique_ptr<Station> key_maker(Degree degree) override {
+    return make_station(make_keygen_program(degree), 0);
+  }
+
+ private:
+  [[nodiscard]] std::unique_ptr<GpuStation> make_station(std::unique_ptr<Program> program,
+                                                         std::size_t table_bytes,
+                                                         KeyMode mode = KeyMode::tree) const {
+    use_device(device_);
+    return std::make_unique<GpuStation>(device_, properties_.multiProcessorCount, std::move(program),
+                                        table_bytes, mode);
+  }
+
+  int device_;
+  cudaDeviceProp properties_{};
+};
+
+// By default CUDA folds all streams into 8 queues, where unrelated batches wait for each other. This runs
+// before main, while there is one thread.
+__attribute__((constructor)) void ask_for_more_queues() { setenv("CUDA_DEVICE_MAX_CONNECTIONS", "32", 0); }
+
+}  // namespace
+
+std::unique_ptr<Backend> make_gpu_backend(int device) {
+  int devices = 0;
+  const cudaError_t status = cudaGetDeviceCount(&devices);
+  if (status != cudaSuccess) {
+    const char* const cause = status == cudaErrorInsufficientDriver
+                                  ? "the NVIDIA driver is missing, or older than this build needs"
+                                  : cudaGetErrorString(status);
+    throw NoGpu(concat("no GPU is usable: ", cause), "check the card with nvidia-smi, or use --backend cpu");
+  }
+  if (device >= devices) {
+    throw Error(concat("there is no GPU ", device), concat("--device takes 0 to ", devices - 1, " here"));
+  }
+  return std::make_unique<GpuBackend>(device);
+}
+
+bool built_with_cuda() { return true; }
+
+}  // namespace falcongpu

@@ -1,0 +1,93 @@
+// Key generation. Screening packs the few good candidates together, so that the solver's warps are full.
+#include "core/pipeline/keygen_stages.hpp"
+#include "kernels/launch.cuh"
+
+namespace falcongpu::gpu {
+namespace {
+
+using namespace falcon;
+
+template <int LogN>
+struct KeygenScratch {
+  using Stages = KeygenStages<LogN, WarpArray<i8>, WarpArray<i32>, WarpArray<Complex>, WarpArray<u16>>;
+  static constexpr int kN = Params<LogN>::kN;
+  static constexpr int kLimbs = SolverLayout<LogN>::kLimbs;
+
+  i8* candidates;
+  i8* survivors;
+  i32* limbs;
+  Complex* values;
+  u16* residues;
+  u32* survivor_count;
+
+  KeygenScratch(Carver& carver, std::size_t lanes)
+      : candidates(carver.take<i8>(lanes * kBasisRows * kN)),
+        survivors(carver.take<i8>(lanes * kBasisRows * kN)),
+        limbs(carver.take<i32>(lanes * kLimbs)),
+        values(carver.take<Complex>(lanes * kBasisValues<LogN>)),
+        residues(carver.take<u16>(lanes * 2 * kN)),
+        survivor_count(carver.take<u32>(1)) {}
+
+  __device__ Stages stages(i8* bases) const {
+    const u32 lane = lane_index();
+    return {array_of_lane(bases, kBasisRows * kN, lane), array_of_lane(limbs, kLimbs, lane),
+            array_of_lane(values, kBasisValues<LogN>, lane), array_of_lane(residues, 2 * kN, lane)};
+  }
+};
+
+// A thread owns one candidate at a time.
+template <int LogN>
+__global__ void __launch_bounds__(kBlockThreads)
+    screen_kernel(Batch batch, KeygenScratch<LogN> scratch, u32 first) {
+  const u32 candidate = first + lane_index();
+  if (lane_index() >= batch.order.count || candidate >= batch.order.payload_words / kKeySeedWords) return;
+  const auto stages = scratch.stages(scratch.candidates);
+  ShakeReader random(seed_state(batch.payload + std::size_t{candidate} * kKeySeedWords));
+  if (!stages.screen(random)) return;
+  const u32 place = atomicAdd(scratch.survivor_count, 1);
+  if (place >= batch.order.count) return;
+  const auto survivor = array_of_lane(scratch.survivors, kBasisRows * Params<LogN>::kN, place);
+  for (int j = 0; j < 2 * Params<LogN>::kN; ++j) survivor[j] = stages.basis[j];
+}
+
+// A thread owns one key.
+template <int LogN>
+__global__ void __launch_bounds__(kBlockThreads, 8) solve_kernel(Batch batch, KeygenScratch<LogN> scratch) {
+  const u32 lane = lane_index();
+  if (lane >= batch.order.count || lane >= *scratch.survivor_count) return;
+  batch.results[lane].outcome =
+      scratch.stages(scratch.survivors).solve(batch.output + std::size_t{lane} * kKeyPairWords<LogN>);
+}
+
+template <int LogN>
+class KeygenProgram final : public Program {
+ public:
+  u32 output_words() const override { return kKeyPairWords<LogN>; }
+  Contents contents() const override { return Contents::secret; }
+  u32 items_per_multiprocessor() const override { return 512; }
+
+  std::size_t scratch_bytes(u32 lanes) const override {
+    Carver carver;
+    KeygenScratch<LogN>(carver, lanes);
+    return carver.used();
+  }
+
+  void launch(const Batch& batch, u8* memory, u32 lanes, const Stream& stream) const override {
+    Carver carver(memory);
+    const KeygenScratch<LogN> scratch(carver, lanes);
+    stream.clear(scratch.survivor_count, sizeof(u32));
+    for (u32 first = 0; first < batch.order.payload_words / kKeySeedWords; first += batch.order.count) {
+      start(screen_kernel<LogN>, {batch.order.count}, stream, batch, scratch, first);
+    }
+    start(solve_kernel<LogN>, {batch.order.count}, stream, batch, scratch);
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<Program> make_keygen_program(Degree degree) {
+  return with_degree(
+      degree, []<int LogN>() -> std::unique_ptr<Program> { return std::make_unique<KeygenProgram<LogN>>(); });
+}
+
+}  // namespace falcongpu::gpu

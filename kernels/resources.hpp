@@ -1,0 +1,89 @@
+// Owners for what CUDA hands out. Memory is wiped before it goes back.
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <memory>
+#include <string_view>
+
+#include "core/falcon/lane.hpp"
+
+namespace falcongpu::gpu {
+
+// Throws an Error that names the action and CUDA's reason.
+void check(cudaError_t status, std::string_view action);
+
+// CUDA's current device belongs to the thread, so every entry into the back end starts here.
+void use_device(int device);
+
+class Stream {
+ public:
+  Stream();
+  [[nodiscard]] cudaStream_t get() const { return stream_.get(); }
+
+  void copy(void* to, const void* from, std::size_t bytes) const;
+  void clear(void* device_memory, std::size_t bytes) const;
+  // Marks the end of the work queued so far, and sleeps until the mark is reached.
+  void mark() const;
+  void wait_for_mark() const;
+
+ private:
+  std::unique_ptr<CUstream_st, decltype(&cudaStreamDestroy)> stream_{nullptr, cudaStreamDestroy};
+  std::unique_ptr<CUevent_st, decltype(&cudaEventDestroy)> event_{nullptr, cudaEventDestroy};
+};
+
+enum class Contents : u8 { open, secret };
+
+// The stream must outlive the memory, and be the last to use it.
+class DeviceMemory {
+ public:
+  DeviceMemory(std::size_t bytes, Contents contents, const Stream& stream);
+  DeviceMemory(const DeviceMemory&) = delete;
+  DeviceMemory& operator=(const DeviceMemory&) = delete;
+  ~DeviceMemory();
+
+  [[nodiscard]] u8* data() const { return static_cast<u8*>(memory_); }
+
+ private:
+  void* memory_ = nullptr;
+  std::size_t bytes_to_wipe_;
+  cudaStream_t stream_;
+};
+
+// The stream must outlive the memory.
+class PinnedMemory {
+ public:
+  PinnedMemory(std::size_t bytes, Contents contents, const Stream& stream);
+  PinnedMemory(const PinnedMemory&) = delete;
+  PinnedMemory& operator=(const PinnedMemory&) = delete;
+  ~PinnedMemory();
+
+  [[nodiscard]] u8* data() const { return static_cast<u8*>(memory_); }
+
+ private:
+  void* memory_ = nullptr;
+  std::size_t bytes_to_wipe_;
+  cudaStream_t stream_;
+};
+
+// Cuts one allocation into aligned arrays. With no base it only measures.
+class Carver {
+ public:
+  explicit Carver(u8* base = nullptr) : base_(base) {}
+
+  template <class T>
+  T* take(std::size_t count) {
+    constexpr std::size_t kAlignment = 256;
+    T* const first = base_ == nullptr ? nullptr : reinterpret_cast<T*>(base_ + used_);
+    used_ += (count * sizeof(T) + kAlignment - 1) / kAlignment * kAlignment;
+    return first;
+  }
+
+  [[nodiscard]] std::size_t used() const { return used_; }
+
+ private:
+  u8* base_;
+  std::size_t used_ = 0;
+};
+
+}  // namespace falcongpu::gpu

@@ -1,0 +1,72 @@
+// Verification: a thread owns one signature.
+#include "core/pipeline/verify_stages.hpp"
+#include "kernels/launch.cuh"
+
+namespace falcongpu::gpu {
+namespace {
+
+template <int LogN>
+struct VerifyScratch {
+  static constexpr int kN = falcon::Params<LogN>::kN;
+
+  u16* residues;
+  u16* own_keys;
+
+  VerifyScratch(Carver& carver, std::size_t lanes, bool keys_travel)
+      : residues(carver.take<u16>(lanes * 2 * kN)),
+        own_keys(carver.take<u16>(keys_travel ? lanes * kN : 0)) {}
+
+  __device__ VerifyStages<LogN, WarpArray<u16>> stages(const Batch& batch) const {
+    const u32 lane = lane_index();
+    return {batch, lane, {array_of_lane(residues, 2 * kN, lane), own_keys + std::size_t{lane} * kN}};
+  }
+};
+
+template <int LogN>
+__global__ void __launch_bounds__(kBlockThreads) public_key_kernel(Batch batch, VerifyScratch<LogN> scratch) {
+  if (lane_index() < batch.order.count) scratch.stages(batch).prepare_key();
+}
+
+template <int LogN>
+__global__ void __launch_bounds__(kBlockThreads) verify_kernel(Batch batch, VerifyScratch<LogN> scratch) {
+  if (lane_index() >= batch.order.count) return;
+  const auto stages = scratch.stages(batch);
+  stages.hash();
+  stages.check();
+}
+
+template <int LogN>
+class VerifyProgram final : public Program {
+ public:
+  explicit VerifyProgram(bool keys_travel) : keys_travel_(keys_travel) {}
+
+  u32 output_words() const override { return 0; }
+  Contents contents() const override { return Contents::open; }
+  u32 items_per_multiprocessor() const override { return 1024; }
+
+  std::size_t scratch_bytes(u32 lanes) const override {
+    Carver carver;
+    VerifyScratch<LogN>(carver, lanes, keys_travel_);
+    return carver.used();
+  }
+
+  void launch(const Batch& batch, u8* memory, u32 lanes, const Stream& stream) const override {
+    Carver carver(memory);
+    const VerifyScratch<LogN> scratch(carver, lanes, keys_travel_);
+    if (keys_travel_) start(public_key_kernel<LogN>, {batch.order.count}, stream, batch, scratch);
+    start(verify_kernel<LogN>, {batch.order.count}, stream, batch, scratch);
+  }
+
+ private:
+  bool keys_travel_;
+};
+
+}  // namespace
+
+std::unique_ptr<Program> make_verify_program(Degree degree, bool keys_travel) {
+  return with_degree(degree, [keys_travel]<int LogN>() -> std::unique_ptr<Program> {
+    return std::make_unique<VerifyProgram<LogN>>(keys_travel);
+  });
+}
+
+}  // namespace falcongpu::gpu
