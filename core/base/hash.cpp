@@ -51,7 +51,6 @@ void Hasher::update(ByteView bytes) {
 Digest Hasher::finish() {
   Digest digest{kind_};
   require(EVP_DigestFinal_ex(context_.get(), digest.storage.data(), nullptr) == 1);
-  restart();
   return digest;
 }
 

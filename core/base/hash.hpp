@@ -30,7 +30,7 @@ class Hasher {
   explicit Hasher(HashKind kind);
 
   void update(ByteView bytes);
-  // Also starts over.
+  // Another digest needs restart().
   Digest finish();
   void restart();
 

@@ -62,6 +62,10 @@ bool from_hex(std::string_view hex, std::span<u8> out) {
   return true;
 }
 
+bool is_hex(std::string_view text) {
+  return std::ranges::all_of(text, [](unsigned char c) { return std::isxdigit(c) != 0; });
+}
+
 void append_base64(std::string& out, ByteView bytes) {
   const std::size_t at = out.size();
   out.resize(at + (bytes.size() + 2) / 3 * 4);  // the final NUL lands on the string's own
@@ -119,6 +123,27 @@ std::string shell_word(std::string_view text) {
     }
   }
   return word + "'";
+}
+
+std::string excerpt(std::string_view text) {
+  constexpr std::size_t kLongest = 200;
+  return concat('"', text.substr(0, kLongest), text.size() > kLongest ? "...\"" : "\"");
+}
+
+std::string_view take_until(std::string_view& text, char separator) {
+  const std::string_view taken = text.substr(0, text.find(separator));
+  text.remove_prefix(std::min(taken.size() + 1, text.size()));
+  return taken;
+}
+
+bool looks_like_utf16(std::string_view text) {
+  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) return true;
+  constexpr std::size_t kSample = 16;
+  if (text.size() < kSample) return false;
+  for (std::size_t i = 1; i < kSample; ++i) {
+    if ((text[i] == '\0') == (text[i - 1] == '\0')) return false;
+  }
+  return true;
 }
 
 std::string_view trimmed(std::string_view text) {

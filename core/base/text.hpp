@@ -11,6 +11,7 @@ void append_hex(std::string& out, ByteView bytes);
 std::string to_hex(ByteView bytes);
 // Either case. False unless `hex` has exactly two digits for each byte of `out`.
 bool from_hex(std::string_view hex, std::span<u8> out);
+bool is_hex(std::string_view text);
 
 void append_base64(std::string& out, ByteView bytes);
 // Padded base64 with nothing else in it.
@@ -23,6 +24,15 @@ std::string printable(std::string_view text);
 
 // One word for a POSIX shell.
 std::string shell_word(std::string_view text);
+
+// In quotes, and cut short if it is long.
+std::string excerpt(std::string_view text);
+
+// Removes and returns what comes before the first `separator`, which goes too; everything if there is none.
+std::string_view take_until(std::string_view& text, char separator);
+
+// By its byte-order mark, or the NULs between ASCII letters.
+bool looks_like_utf16(std::string_view text);
 
 std::string_view trimmed(std::string_view text);
 std::string_view without_bom(std::string_view text);

@@ -62,6 +62,10 @@ __attribute__((noinline)) void load_secret_key(ByteView raw, LoadingScratch<LogN
 
 }  // namespace
 
+Fingerprint fingerprint_of(ByteView raw_public_key) {
+  return load_as<Fingerprint>(digest_of(HashKind::sha256, raw_public_key).storage.data());
+}
+
 PublicKey PublicKey::decode(ByteView raw) {
   PublicKey key;
   key.degree_ = checked_degree(raw, kPublicKind, &Sizes::public_key, "public key");
@@ -73,8 +77,7 @@ PublicKey PublicKey::decode(ByteView raw) {
     prepare_public_key<LogN>(key.multiplier_.data());
   });
   key.raw_.assign(raw.begin(), raw.end());
-  const Digest digest = digest_of(HashKind::sha256, raw);
-  std::ranges::copy(digest.bytes(), key.fingerprint_.begin());
+  key.fingerprint_ = fingerprint_of(raw);
   return key;
 }
 

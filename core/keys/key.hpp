@@ -12,6 +12,8 @@ namespace falcongpu {
 // SHA-256 of the raw public key.
 using Fingerprint = std::array<u8, 32>;
 
+Fingerprint fingerprint_of(ByteView raw_public_key);
+
 class PublicKey {
  public:
   // Throws an Error that gives the cause.

@@ -1,5 +1,7 @@
 #include "core/pipeline/engine.hpp"
 
+#include <algorithm>
+
 #include "core/pipeline/self_test.hpp"
 
 namespace falcongpu {
@@ -53,6 +55,13 @@ Backend& Engine::backend() {
   }
   if (!backend_) backend_ = make_cpu_backend();
   return *backend_;
+}
+
+Plan Engine::plan_for_files(u64 items) {
+  constexpr u32 kUnderWayOnGpu = 16384;  // more would only take longer to allocate
+  const auto workers = static_cast<unsigned>(std::clamp<u64>(items, 1, threads()));
+  const bool on_gpu = backend().name() == "gpu";
+  return {workers, on_gpu ? std::max(kUnderWayOnGpu / workers, 256U) : 0, 0, std::max<u64>(items, 1)};
 }
 
 }  // namespace falcongpu

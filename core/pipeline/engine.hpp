@@ -5,7 +5,7 @@
 #include <mutex>
 
 #include "core/base/threads.hpp"
-#include "core/pipeline/backend.hpp"
+#include "core/pipeline/conveyor.hpp"
 
 namespace falcongpu {
 
@@ -21,6 +21,10 @@ struct Workload {
   u64 signatures = 0;
   u64 verifications = 0;
   u64 new_keys = 0;
+
+  Workload operator*(u64 times) const {
+    return {signatures * times, verifications * times, new_keys * times};
+  }
 };
 
 class Engine {
@@ -36,6 +40,12 @@ class Engine {
 
   // Settles the choice. Throws if the GPU was demanded and does not work.
   Backend& backend();
+
+  // For a job that feeds the back end no faster than files can be read.
+  Plan plan_for_files(u64 items);
+
+  // That of the back end in use; "none" if the job never needed one.
+  [[nodiscard]] std::string_view backend_name() const { return backend_ ? backend_->name() : "none"; }
 
   // How the GPU failed, if `automatic` found one and had to do without it.
   [[nodiscard]] const std::string& fallback_reason() const { return fallback_reason_; }

@@ -9,7 +9,6 @@ namespace falcongpu {
 namespace {
 
 constexpr u32 kUsualMessageWords = 32;
-constexpr u8 kMostAttempts = 100;
 
 [[noreturn]] void stop_signing(std::string_view cause) {
   throw Error(concat("signing stopped: ", cause),

@@ -10,6 +10,9 @@ namespace falcongpu {
 
 std::string_view name_of(KeyMode mode);
 
+// A sound signer needs a second attempt about once in a thousand.
+inline constexpr u8 kMostAttempts = 100;
+
 // Keys loaded on a back end, shared by the threads that sign with them.
 class Signer {
  public:

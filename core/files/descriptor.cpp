@@ -1,0 +1,58 @@
+#include "core/files/descriptor.hpp"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <unistd.h>
+
+#include <cerrno>
+
+#include "core/base/threads.hpp"
+
+namespace falcongpu {
+namespace {
+
+// After a failed call: goes on if it only needs repeating, and throws otherwise.
+void recover(int descriptor, short event, std::string_view action, std::string_view path) {
+  if (errno != EINTR && errno != EAGAIN) throw FileError::from_errno(action, path, errno);
+  checkpoint();
+  pollfd waiting = {descriptor, event, 0};
+  poll(&waiting, 1, 50);
+}
+
+}  // namespace
+
+Descriptor::~Descriptor() {
+  if (is_open()) close(number_);
+}
+
+Descriptor Descriptor::open(const std::string& path, int flags, std::string_view action) {
+  const int number = ::open(path.c_str(), flags | O_CLOEXEC | O_NOCTTY);
+  if (number < 0) throw FileError::from_errno(action, path, errno);
+  return Descriptor(number);
+}
+
+std::size_t read_some(int descriptor, std::span<char> into, std::string_view path) {
+  while (true) {
+    const ssize_t count = read(descriptor, into.data(), into.size());
+    if (count >= 0) return static_cast<std::size_t>(count);
+    recover(descriptor, POLLIN, "read", path);
+  }
+}
+
+void write_all(int descriptor, std::string_view bytes, std::string_view path) {
+  while (!bytes.empty()) {
+    const ssize_t count = write(descriptor, bytes.data(), bytes.size());
+    if (count < 0) {
+      recover(descriptor, POLLOUT, "write", path);
+    } else {
+      bytes.remove_prefix(static_cast<std::size_t>(count));
+    }
+  }
+}
+
+bool input_ready(int descriptor, int milliseconds) {
+  pollfd waiting = {descriptor, POLLIN, 0};
+  return poll(&waiting, 1, milliseconds) > 0;
+}
+
+}  // namespace falcongpu

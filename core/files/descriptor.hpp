@@ -1,0 +1,38 @@
+// An owned file descriptor, and reads and writes that finish or throw.
+#pragma once
+
+#include <string>
+#include <utility>
+
+#include "core/base/bytes.hpp"
+
+namespace falcongpu {
+
+class Descriptor {
+ public:
+  explicit Descriptor(int number = -1) : number_(number) {}
+  Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
+  Descriptor& operator=(Descriptor&& other) noexcept {
+    std::swap(number_, other.number_);
+    return *this;
+  }
+  ~Descriptor();
+
+  // Throws a FileError that says "cannot ACTION PATH".
+  static Descriptor open(const std::string& path, int flags, std::string_view action);
+
+  [[nodiscard]] int get() const { return number_; }
+  [[nodiscard]] bool is_open() const { return number_ >= 0; }
+
+ private:
+  int number_;
+};
+
+// One read, which gives 0 only at the end. `path` is for messages.
+std::size_t read_some(int descriptor, std::span<char> into, std::string_view path);
+void write_all(int descriptor, std::string_view bytes, std::string_view path);
+
+// Whether input arrives within the time. The end of input counts.
+bool input_ready(int descriptor, int milliseconds);
+
+}  // namespace falcongpu

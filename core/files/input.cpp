@@ -1,0 +1,97 @@
+#include "core/files/input.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <filesystem>
+
+#include "core/base/threads.hpp"
+#include "core/files/paths.hpp"
+
+namespace falcongpu {
+
+FileError not_a_regular_file(std::string_view path, mode_t mode) {
+  if (S_ISDIR(mode)) return {concat(path, " is a folder, not a file"), "name the files in it"};
+  const char* const kind = S_ISFIFO(mode) ? "pipe" : S_ISSOCK(mode) ? "socket" : "device";
+  return {concat(path, " is a ", kind, ", not a regular file"),
+          "move it away, or pass over it with --exclude"};
+}
+
+InputFile::InputFile(std::string path, Links links) : path_(std::move(path)) {
+  const auto require_regular = [this](int stat_result) {
+    if (stat_result != 0) throw FileError::from_errno("read", path_, errno);
+    if (!S_ISREG(status_.st_mode)) throw not_a_regular_file(path_, status_.st_mode);
+  };
+  if (links == Links::follow) require_regular(stat(path_.c_str(), &status_));
+  descriptor_ =
+      Descriptor::open(path_, O_RDONLY | O_NONBLOCK | (links == Links::refuse ? O_NOFOLLOW : 0), "read");
+  require_regular(fstat(descriptor(), &status_));
+}
+
+std::optional<InputFile> InputFile::open_if_present(const std::string& path) {
+  if (access(path.c_str(), F_OK) != 0 && (errno == ENOENT || errno == ENOTDIR || errno == ENAMETOOLONG)) {
+    return std::nullopt;
+  }
+  return InputFile(path, Links::follow);
+}
+
+void InputFile::stream(std::span<char> buffer, const std::function<void(std::string_view)>& consume) const {
+  u64 total = 0;
+  int reads = 0;
+  for (bool ended = false; !ended; ++reads) {
+    checkpoint();
+    const std::size_t count = read_some(descriptor(), buffer, path_);
+    consume({buffer.data(), count});
+    total += count;
+    ended = count == 0 || total > size() || (total == size() && count < buffer.size());
+  }
+  struct stat after = status_;
+  if (reads > 1 && fstat(descriptor(), &after) != 0) throw FileError::from_errno("read", path_, errno);
+  if (total != size() || after.st_mtim.tv_sec != status_.st_mtim.tv_sec ||
+      after.st_mtim.tv_nsec != status_.st_mtim.tv_nsec) {
+    throw FileError(concat(path_, " changed while it was being read"),
+                    "run the command again once nothing writes to it");
+  }
+}
+
+std::string InputFile::read_at(u64 offset, std::size_t count) const {
+  std::string bytes(std::min<u64>(count, size() - std::min(offset, size())), '\0');
+  std::size_t filled = 0;
+  while (filled < bytes.size()) {
+    const ssize_t got =
+        pread(descriptor(), &bytes[filled], bytes.size() - filled, static_cast<off_t>(offset + filled));
+    if (got < 0) throw FileError::from_errno("read", path_, errno);
+    if (got == 0) break;
+    filled += static_cast<std::size_t>(got);
+  }
+  bytes.resize(filled);
+  return bytes;
+}
+
+NamedInput::NamedInput(const std::string& path, NamedPipes pipes)
+    : name_(path == "-" ? "standard input" : path) {
+  // A descriptor is taken over, not opened again: that also works for sockets, and for another user's pipe.
+  const std::optional<int> number = descriptor_named(path);
+  if (!number && pipes == NamedPipes::allow) {
+    descriptor_ = Descriptor::open(path, O_RDONLY, "read");
+    return;
+  }
+  const std::optional<InputFile> file = number ? std::nullopt : std::optional(InputFile(path, Links::follow));
+  descriptor_ = Descriptor(fcntl(file ? file->descriptor() : number.value_or(-1), F_DUPFD_CLOEXEC, 0));
+  if (!descriptor_.is_open()) throw FileError::from_errno("read", name_, errno);
+}
+
+u64 NamedInput::known_size() const {
+  struct stat status {};
+  return fstat(descriptor(), &status) == 0 && S_ISREG(status.st_mode) ? static_cast<u64>(status.st_size) : 0;
+}
+
+std::string read_link(const std::string& path) {
+  std::error_code failure;
+  const std::filesystem::path target = std::filesystem::read_symlink(path, failure);
+  if (failure) throw FileError::from_errno("read the link", path, failure.value());
+  return target.native();
+}
+
+}  // namespace falcongpu

@@ -1,0 +1,151 @@
+#include "core/files/output.hpp"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cerrno>
+#include <cstdio>
+#include <filesystem>
+
+#include "core/base/error.hpp"
+#include "core/base/text.hpp"
+#include "core/files/paths.hpp"
+
+namespace falcongpu {
+namespace {
+
+std::string temporary_name() {
+  static const std::string run = [] {
+    std::array<u8, 6> random{};
+    fill_random(random);
+    return to_hex(random);
+  }();
+  static std::atomic<u64> count{0};
+  return concat(kTemporaryPrefix, run, "-", count++);
+}
+
+void require(bool succeeded, const std::string& path) {
+  if (!succeeded) throw FileError::from_errno("write", path, errno);
+}
+
+// A folder that cannot be read, or a file system that does not sync folders, has done what it can.
+void sync_folder_of(const std::string& path) {
+  const Descriptor folder(open(folder_of(path).c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  require(!folder.is_open() || fsync(folder.get()) == 0 || errno == EINVAL, path);
+}
+
+bool rename_unless_taken(const std::string& from, const std::string& to) {
+  if (renameat2(AT_FDCWD, from.c_str(), AT_FDCWD, to.c_str(), RENAME_NOREPLACE) == 0) return true;
+  return errno == EINVAL && link(from.c_str(), to.c_str()) == 0 && unlink(from.c_str()) == 0;  // as on NFS
+}
+
+bool is_stream(const std::string& path) {
+  struct stat status {};
+  return stat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode);
+}
+
+bool is_standard_output(const std::string& path) { return path == "-" || path == "/dev/stdout"; }
+
+}  // namespace
+
+OutputFile::OutputFile(std::string path, mode_t mode)
+    : path_(std::move(path)),
+      temporary_(as_prefix(folder_of(path_)) + temporary_name()),
+      descriptor_(open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode)) {
+  require(descriptor_.is_open(), path_);
+  flock(descriptor_.get(), LOCK_EX);  // where locks do not work, nothing counts as abandoned either
+}
+
+OutputFile::~OutputFile() {
+  if (!temporary_.empty()) unlink(temporary_.c_str());
+}
+
+void OutputFile::write(std::string_view bytes) {
+  constexpr u64 kWorthSending = u64{8} << 20;
+  write_all(descriptor_.get(), bytes, path_);
+  written_ += bytes.size();
+  if (written_ - sent_to_disk_ >= kWorthSending) {  // only a hint, so that the disk works while we do
+    sync_file_range(descriptor_.get(), static_cast<off_t>(sent_to_disk_),
+                    static_cast<off_t>(written_ - sent_to_disk_), SYNC_FILE_RANGE_WRITE);
+    sent_to_disk_ = written_;
+  }
+}
+
+void OutputFile::commit(Durable durable, Existing existing) {
+  if (durable == Durable::now) require(fsync(descriptor_.get()) == 0, path_);
+  require(existing == Existing::replace ? std::rename(temporary_.c_str(), path_.c_str()) == 0
+                                        : rename_unless_taken(temporary_, path_),
+          path_);
+  temporary_.clear();
+  if (durable == Durable::now) sync_folder_of(path_);
+}
+
+std::string through_links(const std::string& path) {
+  std::error_code failure;
+  if (!std::filesystem::is_symlink(path, failure)) return path;
+  const std::filesystem::path target = std::filesystem::canonical(path, failure);
+  return failure ? path : target.native();
+}
+
+void require_writable(const std::string& path) {
+  if (is_standard_output(path) || is_stream(path)) return;
+  if (is_folder(path)) throw FileError::from_errno("write", path, EISDIR);
+  require(access(folder_of(through_links(path)).c_str(), W_OK | X_OK) == 0, path);
+}
+
+void write_named_output(const std::string& path, const std::function<void(const Emit&)>& produce) {
+  if (is_standard_output(path)) {
+    produce([](std::string_view bytes) { write_all(STDOUT_FILENO, bytes, "standard output"); });
+  } else if (is_stream(path)) {
+    const Descriptor stream = Descriptor::open(path, O_WRONLY, "write");
+    produce([&](std::string_view bytes) { write_all(stream.get(), bytes, path); });
+  } else {
+    OutputFile file(through_links(path));
+    produce([&file](std::string_view bytes) { file.write(bytes); });
+    file.commit(Durable::now);
+  }
+}
+
+void remove_if_abandoned(const std::string& path) {
+  struct stat status {};
+  if (lstat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return;
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
+  if (file.is_open() && flock(file.get(), LOCK_SH | LOCK_NB) == 0) unlink(path.c_str());
+}
+
+void remove_abandoned_in(const std::string& folder) {
+  std::error_code failure;
+  for (std::filesystem::directory_iterator entry(folder, failure), end; !failure && entry != end;
+       entry.increment(failure)) {
+    if (last_component(entry->path().native()).starts_with(kTemporaryPrefix))
+      remove_if_abandoned(entry->path());
+  }
+}
+
+// Syncing a whole file system also waits for other programs' writes, so a few files are synced one by one.
+SmallFileWriter::SmallFileWriter(std::size_t expected_files)
+    : durable_(expected_files <= 16 ? Durable::now : Durable::later) {}
+
+void SmallFileWriter::write(const std::string& path, std::string_view bytes) {
+  OutputFile file(path);
+  if (durable_ == Durable::later) {
+    struct stat status {};
+    require(fstat(file.descriptor(), &status) == 0, path);
+    const std::lock_guard lock(mutex_);
+    if (!file_systems_.contains(status.st_dev)) {
+      file_systems_.try_emplace(status.st_dev, Descriptor(fcntl(file.descriptor(), F_DUPFD_CLOEXEC, 0)),
+                                folder_of(path));
+    }
+  }
+  file.write(bytes);
+  file.commit(durable_);
+}
+
+void SmallFileWriter::finish() {
+  for (const auto& [device, opened] : file_systems_) require(syncfs(opened.first.get()) == 0, opened.second);
+}
+
+}  // namespace falcongpu

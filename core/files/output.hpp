@@ -1,0 +1,69 @@
+// Files that appear whole or not at all.
+#pragma once
+
+#include <sys/types.h>
+
+#include <functional>
+#include <map>
+#include <mutex>
+
+#include "core/files/descriptor.hpp"
+
+namespace falcongpu {
+
+inline constexpr std::string_view kTemporaryPrefix = ".falcongpu-tmp-";
+
+enum class Durable : u8 { now, later };
+enum class Existing : u8 { replace, refuse };
+
+// Written under a temporary name beside `path`, then renamed, so a link at `path` is never written through.
+// A lock on the temporary file tells other runs that it is live.
+class OutputFile {
+ public:
+  explicit OutputFile(std::string path, mode_t mode = 0666);
+  OutputFile(const OutputFile&) = delete;
+  OutputFile& operator=(const OutputFile&) = delete;
+  ~OutputFile();
+
+  [[nodiscard]] int descriptor() const { return descriptor_.get(); }
+  void write(std::string_view bytes);
+  void commit(Durable durable, Existing existing = Existing::replace);
+
+ private:
+  std::string path_;
+  std::string temporary_;
+  Descriptor descriptor_;
+  u64 written_ = 0;
+  u64 sent_to_disk_ = 0;
+};
+
+// Where output to a path that the user named should go: a link there is followed.
+std::string through_links(const std::string& path);
+
+// Throws unless a file could be put at `path`. For failing before the work, not after it.
+void require_writable(const std::string& path);
+
+// To what an option names: "-" for standard output, a pipe or device as it is, or a file, whole.
+using Emit = std::function<void(std::string_view)>;
+void write_named_output(const std::string& path, const std::function<void(const Emit&)>& produce);
+
+// Deletes a temporary file unless a live run owns it.
+void remove_if_abandoned(const std::string& path);
+void remove_abandoned_in(const std::string& folder);
+
+// Writes many small files, and gets them to disk together at the end.
+class SmallFileWriter {
+ public:
+  explicit SmallFileWriter(std::size_t expected_files);
+
+  // Any thread may call this.
+  void write(const std::string& path, std::string_view bytes);
+  void finish();
+
+ private:
+  Durable durable_;
+  std::mutex mutex_;
+  std::map<dev_t, std::pair<Descriptor, std::string>> file_systems_;
+};
+
+}  // namespace falcongpu

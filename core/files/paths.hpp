@@ -1,0 +1,32 @@
+// Paths on disk, as opposed to signed names.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace falcongpu {
+
+// "." for a bare name.
+std::string folder_of(std::string_view path);
+std::string_view last_component(std::string_view path);
+// What to put before a name in `folder`: "" for ".", else the folder and one slash.
+std::string as_prefix(std::string_view folder);
+
+// Without "." or "..", and with links kept as written.
+std::string absolute_path(const std::string& path);
+
+// Where `path` lies in `root`: "" for the root itself, and nothing if it lies outside.
+std::optional<std::string> relative_to(const std::string& root, const std::string& path);
+
+// Whether both lead to one file, or would once it was made.
+bool same_file(const std::string& first, const std::string& second);
+
+// For "-", /dev/stdin and /dev/fd/N.
+std::optional<int> descriptor_named(std::string_view path);
+
+bool is_folder(const std::string& path);
+// A dangling link is present.
+bool is_present(const std::string& path);
+
+}  // namespace falcongpu

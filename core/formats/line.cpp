@@ -1,0 +1,159 @@
+#include "core/formats/line.hpp"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "core/base/text.hpp"
+#include "core/formats/json.hpp"
+#include "core/formats/names.hpp"
+
+namespace falcongpu {
+namespace {
+
+struct Members {
+  std::string_view alg;
+  std::string_view key;
+  std::string_view kind;
+  std::string_view name;
+  std::string_view hash;
+  std::string_view digest;
+  std::string_view note;
+  std::string_view sig;
+};
+
+template <class T>
+T known(std::optional<T> value, std::string_view member, std::string_view text) {
+  if (!value) throw Error(concat("unknown ", member, " ", excerpt(text)));
+  return *value;
+}
+
+std::optional<Kind> kind_named(std::string_view name) {
+  for (const Kind kind : {Kind::file, Kind::link, Kind::seal}) {
+    if (name == name_of(kind)) return kind;
+  }
+  return std::nullopt;
+}
+
+Line line_from(const Members& members) {
+  Line line{};
+  line.degree = known(degree_named(members.alg), "alg", members.alg);
+  line.kind = known(kind_named(members.kind), "kind", members.kind);
+  if (!from_hex(members.key, line.key)) throw Error("the key is not 64 hex digits");
+  const HashKind hash = known(hash_named(members.hash), "hash", members.hash);
+  const std::optional<Digest> digest = Digest::from_hex(hash, members.digest);
+  if (!digest) throw Error(concat("the digest is not ", 2 * size_of(hash), " hex digits"));
+  line.digest = *digest;
+  if (const auto fault = fault_in_name(members.name))
+    throw Error(concat("the name ", excerpt(members.name), " ", *fault));
+  if (line.kind == Kind::seal && !Shard::parse(members.name))
+    throw Error("a seal's name is not of the form I/N");
+  if (members.note.size() > kLongestField) throw Error("the note is longer than 65,535 bytes");
+  std::optional<Bytes> signature = from_base64(members.sig);
+  if (!signature) throw Error("the member sig is not base64");
+  line.signature = std::move(*signature);
+  line.name = members.name;
+  line.note = members.note;
+  return line;
+}
+
+}  // namespace
+
+std::string_view name_of(Kind kind) {
+  if (kind == Kind::file) return "file";
+  return kind == Kind::link ? "link" : "seal";
+}
+
+Bytes statement_of(const Fingerprint& key, const Claim& claim) {
+  Bytes statement;
+  statement.reserve(160 + claim.name.size() + claim.note.size());
+  const auto append = [&statement](ByteView bytes) {
+    statement.insert(statement.end(), bytes.begin(), bytes.end());
+  };
+  append(bytes_of(kFormat));
+  statement.push_back('\n');
+  append(key);
+  for (const ByteView field :
+       {bytes_of(name_of(claim.kind)), bytes_of(claim.name), bytes_of(name_of(claim.digest.kind)),
+        claim.digest.bytes(), bytes_of(claim.note)}) {
+    if (field.size() > kLongestField) throw Error("a name or note is longer than 65,535 bytes");
+    statement.push_back(static_cast<u8>(field.size() >> 8));
+    statement.push_back(static_cast<u8>(field.size()));
+    append(field);
+  }
+  return statement;
+}
+
+std::string format_line(const PublicKey& key, const Claim& claim, ByteView signature) {
+  std::string line;
+  line.reserve(340 + claim.name.size() + claim.note.size() + signature.size() * 4 / 3);
+  line.append(R"({"format":")")
+      .append(kFormat)
+      .append(R"(","alg":")")
+      .append(name_of(key.degree()))
+      .append(R"(","key":")");
+  append_hex(line, key.fingerprint());
+  line.append(R"(","kind":")").append(name_of(claim.kind)).append(R"(",)");
+  append_name_member(line, claim.name);
+  line.append(R"(,"hash":")").append(name_of(claim.digest.kind)).append(R"(","digest":")");
+  append_hex(line, claim.digest.bytes());
+  line += R"(","note":)";
+  append_json_string(line, claim.note);
+  line += R"(,"sig":")";
+  append_base64(line, signature);
+  line += "\"}\n";
+  return line;
+}
+
+Line parse_line(std::string_view text) {
+  if (text.size() > kLongestLine) throw Error("the line is longer than 1 MiB");
+  ExactScanner scanner(text);
+  const bool ours = scanner.string_after(R"({"format":")") == kFormat;
+  const Members members = {scanner.string_after(R"(,"alg":")"),  scanner.string_after(R"(,"key":")"),
+                           scanner.string_after(R"(,"kind":")"), scanner.string_after(R"(,"name":")"),
+                           scanner.string_after(R"(,"hash":")"), scanner.string_after(R"(,"digest":")"),
+                           scanner.string_after(R"(,"note":")"), scanner.string_after(R"(,"sig":")")};
+  return ours && scanner.ends_with_only("}") ? line_from(members) : parse_line_generally(text);
+}
+
+Line parse_line_generally(std::string_view text) {
+  if (looks_like_utf16(text)) throw Error("the file is UTF-16; save it as UTF-8");
+  const Json object = parse_json(text);
+  if (!object.is_object()) throw Error("not a JSON object");
+  const auto member = [&object](const char* name) { return std::string_view(string_member(object, name)); };
+  if (member("format") != kFormat) {
+    throw UnknownFormat(
+        concat("unknown format ", excerpt(member("format")), "; this version reads ", kFormat));
+  }
+  const bool encoded = object.contains("name_base64");
+  if (encoded && object.contains("name")) throw Error("it has both name and name_base64");
+  const Bytes decoded = encoded ? base64_member(object, "name_base64") : Bytes();
+  return line_from({member("alg"), member("key"), member("kind"), encoded ? text_of(decoded) : member("name"),
+                    member("hash"), member("digest"), member("note"), member("sig")});
+}
+
+std::optional<std::string_view> LineCutter::next() {
+  const auto take = [this] {
+    ++passed_;
+    return trimmed(without_bom(take_until(rest_, '\n')));
+  };
+  while (!rest_.empty()) {
+    const std::string_view first = take();
+    if (first.empty()) continue;
+    number_ = passed_;
+    if (first != "{") return first;
+    std::string_view last = first;
+    while (!rest_.empty() && !(rest_.starts_with('{') && last == "}")) {
+      if (const std::string_view line = take(); !line.empty()) last = line;
+    }
+    return std::string_view(first.data(), static_cast<std::size_t>(last.data() + last.size() - first.data()));
+  }
+  return std::nullopt;
+}
+
+std::string line_to_keep(std::string_view text) {
+  std::string line(text);
+  std::erase_if(line, [](char c) { return c == '\n' || c == '\r'; });  // in valid JSON, only ever spacing
+  return line + '\n';
+}
+
+}  // namespace falcongpu

@@ -1,0 +1,80 @@
+// The signature line of sidecars and bundles, and the statement that it signs. See falcongpu(5).
+#pragma once
+
+#include "core/base/error.hpp"
+#include "core/base/hash.hpp"
+#include "core/keys/key.hpp"
+
+namespace falcongpu {
+
+inline constexpr std::string_view kFormat = "falcongpu/1";
+// Raw messages may not start with this, or one could pass for a statement.
+inline constexpr std::string_view kReservedPrefix = "falcongpu/";
+inline constexpr std::size_t kLongestLine = 1 << 20;
+
+enum class Kind : u8 { file, link, seal };
+std::string_view name_of(Kind kind);
+
+// What a line says, apart from whose it is. It borrows its text.
+struct Claim {
+  Kind kind;
+  std::string_view name;
+  Digest digest;
+  std::string_view note;
+
+  bool operator==(const Claim&) const = default;
+};
+
+struct Line {
+  Degree degree;
+  Fingerprint key;
+  Kind kind;
+  std::string name;
+  Digest digest;
+  std::string note;
+  Bytes signature;
+
+  [[nodiscard]] Claim claim() const { return {kind, name, digest, note}; }
+};
+
+Bytes statement_of(const Fingerprint& key, const Claim& claim);
+
+// With its newline.
+std::string format_line(const PublicKey& key, const Claim& claim, ByteView signature);
+
+// A line from a later version, which must not be taken for a damaged one.
+class UnknownFormat : public Error {
+ public:
+  using Error::Error;
+};
+
+// Throws an Error that gives the cause.
+Line parse_line(std::string_view text);
+// The same without the fast path, which is tested against this.
+Line parse_line_generally(std::string_view text);
+
+// Cuts a text into its signature lines, whatever spacing it was saved with. An object that a formatter such
+// as jq has spread over several lines counts as one.
+class LineCutter {
+ public:
+  explicit LineCutter(std::string_view text) : rest_(text) {}
+
+  std::optional<std::string_view> next();
+  // Of the last line given, from 1.
+  [[nodiscard]] u64 number() const { return number_; }
+  [[nodiscard]] u64 lines_passed() const { return passed_; }
+
+ private:
+  std::string_view rest_;
+  u64 passed_ = 0;
+  u64 number_ = 0;
+};
+
+// A line as it stood, on one line, with a newline.
+std::string line_to_keep(std::string_view text);
+
+inline HashKind default_hash(Degree degree) {
+  return degree == Degree::falcon512 ? HashKind::sha256 : HashKind::sha512;
+}
+
+}  // namespace falcongpu

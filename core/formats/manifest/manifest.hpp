@@ -1,0 +1,40 @@
+// Lists of files, recognised by their content. A list is read whole or refused whole.
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "core/base/hash.hpp"
+
+namespace falcongpu {
+
+inline constexpr std::size_t kLargestManifest = std::size_t{512} << 20;  // decompressed too
+
+// What a list says about a file.
+struct Listed {
+  std::optional<Digest> digest;          // SHA-256 where it gives both
+  std::unique_ptr<Digest> other_digest;  // seldom there, and entries are many
+  std::optional<u64> size;
+};
+
+struct ManifestEntry {
+  std::string name;
+  // As written, where `name` lost spaces at its ends or had \ turned into /. A file of this very name wins.
+  std::unique_ptr<std::string> literal_name;
+  std::unique_ptr<Listed> listed;
+  u64 line;
+};
+
+enum class ManifestKind : u8 { checksums, paths, json, debian_release, debian_packages };
+
+struct Manifest {
+  ManifestKind kind;
+  std::vector<ManifestEntry> entries;  // sorted by name, without repeats; maybe none
+};
+
+// Throws an Error that names `origin`, the line and the cause.
+Manifest parse_manifest(std::string_view content, const std::string& origin);
+
+std::string read_manifest_bytes(const std::string& path);
+
+}  // namespace falcongpu

@@ -1,0 +1,77 @@
+#include "core/formats/sidecar.hpp"
+
+#include <algorithm>
+
+#include "core/base/text.hpp"
+#include "core/falcon/signature_codec.hpp"
+#include "core/files/input.hpp"
+
+namespace falcongpu {
+
+std::optional<std::string_view> without_signature_ending(std::string_view path) {
+  for (const std::string_view ending : {kSidecarEnding, kRawEnding}) {
+    if (path.size() > ending.size() && path.ends_with(ending))
+      return path.substr(0, path.size() - ending.size());
+  }
+  return std::nullopt;
+}
+
+bool Sidecar::holds_seal() const {
+  return std::ranges::any_of(entries, [](const Entry& entry) { return entry.line.kind == Kind::seal; });
+}
+
+Sidecar parse_sidecar(std::string_view text, std::string_view path) {
+  constexpr int kMostFaults = 100;
+  Sidecar sidecar;
+  LineCutter cutter(text);
+  int faults = 0;
+  for (auto line = cutter.next(); line && faults < kMostFaults; line = cutter.next()) {
+    try {
+      sidecar.entries.push_back({parse_line(*line), line_to_keep(*line)});
+    } catch (const Error& error) {
+      if (faults++ == 0) sidecar.fault = concat(path, ":", cutter.number(), ": ", error.what());
+      sidecar.foreign |= dynamic_cast<const UnknownFormat*>(&error) != nullptr;
+    }
+  }
+  if (faults == 0 && sidecar.entries.empty()) sidecar.fault = concat(path, " is empty");
+  // A sidecar cut short anywhere still starts as ours do.
+  const std::string_view start = R"({"format":"falcongpu/)";
+  const bool once_ours =
+      start.starts_with(trimmed(text)) || text.find(start.substr(start.rfind('"'))) != std::string_view::npos;
+  sidecar.foreign |= !once_ours || faults == kMostFaults || sidecar.holds_seal();
+  return sidecar;
+}
+
+std::optional<Sidecar> read_sidecar(const std::string& path) {
+  const std::optional<InputFile> file = InputFile::open_if_present(path);
+  if (!file) return std::nullopt;
+  if (file->size() > kLargestSidecar) return Sidecar{{}, concat(path, " is larger than 16 MiB"), true};
+  return parse_sidecar(file->read_at(0, kLargestSidecar), path);
+}
+
+bool ends_in_seal(const std::string& path) {
+  const InputFile file(path, Links::follow);
+  const std::string tail = file.read_at(file.size() - std::min<u64>(file.size(), kLongestLine), kLongestLine);
+  return parse_sidecar(tail, path).holds_seal();
+}
+
+std::optional<Degree> degree_of_signature(ByteView signature) {
+  const auto degree = signature.empty() ? std::nullopt : degree_in_header(signature.front(), kSignatureKind);
+  if (!degree || signature.size() > sizes_of(*degree).longest_signature) return std::nullopt;
+  const auto size = static_cast<u32>(signature.size());
+  std::vector<u64> words(falcon::signature_words(size));
+  std::ranges::copy(signature, reinterpret_cast<u8*>(words.data()) + falcon::kSignatureLead);
+  const bool decodes = with_degree(*degree, [&]<int LogN>() {
+    return falcon::decode_signature<LogN>(words.data(), size, [](int, i32) {});
+  });
+  return decodes ? degree : std::nullopt;
+}
+
+std::optional<Bytes> read_raw_signature(const std::string& path) {
+  const std::optional<InputFile> file = InputFile::open_if_present(path);
+  if (!file) return std::nullopt;
+  const std::string bytes = file->read_at(0, sizes_of(Degree::falcon1024).longest_signature + 1);
+  return Bytes(bytes.begin(), bytes.end());
+}
+
+}  // namespace falcongpu

@@ -1,0 +1,73 @@
+// A bundle read on several threads: what each key's lines say, and whether they count.
+#pragma once
+
+#include <deque>
+
+#include "core/files/input.hpp"
+#include "core/formats/line.hpp"
+#include "core/jobs/job.hpp"
+#include "core/pipeline/verifier.hpp"
+
+namespace falcongpu {
+
+// A line without its signature, which is checked as it passes and is most of its size.
+struct BundleLine {
+  std::string name;
+  const std::string* note;
+  u64 number;
+  u64 offset;
+  u32 length;
+  Fingerprint key;
+  Digest digest;
+  Degree degree;
+  Kind kind;
+  Verdict verdict;  // unchecked for a key that is not ours
+
+  [[nodiscard]] Claim claim() const { return {kind, name, digest, *note}; }
+};
+
+using BundleLines = std::vector<const BundleLine*>;
+
+struct KeyLines {
+  Fingerprint key;
+  std::optional<KeyIndex> ours;
+  BundleLines in_order;  // seals too
+  BundleLines by_name;   // without seals
+  std::string fault;     // why they do not count, with the place; empty if they do
+
+  [[nodiscard]] const BundleLine* find(std::string_view name) const;
+};
+
+class BundleIndex {
+ public:
+  BundleIndex(const NamedInput& input, const PublicKeys& keys, Verifier& verifier, Job& job);
+
+  // About how many lines a bundle holds, from its size.
+  static u64 estimate_lines(const NamedInput& input);
+
+  [[nodiscard]] const std::vector<KeyLines>& keys() const { return keys_; }
+  // The first line that does not parse, with its place; empty if all do. Reading stops there.
+  [[nodiscard]] const std::string& fault() const { return fault_; }
+  [[nodiscard]] bool has_unknown_format() const { return unknown_format_; }
+
+ private:
+  class Reader;
+
+  void group_by_key(const PublicKeys& keys, const std::string& origin);
+
+  struct Chunk {
+    std::deque<BundleLine> lines;
+    std::deque<std::string> notes;
+    u64 lines_passed = 0;
+    u64 fault_line = 0;
+    std::string fault;
+    bool unknown_format = false;
+  };
+
+  std::deque<Chunk> chunks_;
+  std::vector<KeyLines> keys_;
+  std::string fault_;
+  bool unknown_format_ = false;
+};
+
+}  // namespace falcongpu

@@ -1,0 +1,109 @@
+#include "core/jobs/content.hpp"
+
+#include "core/base/text.hpp"
+#include "core/files/input.hpp"
+
+namespace falcongpu {
+namespace {
+
+constexpr std::size_t kBufferBytes = std::size_t{256} << 10;
+constexpr u64 kLongRead = u64{16} << 20;
+
+// Lends the bar a part of one item while a large file is read.
+class PartialProgress {
+ public:
+  PartialProgress(Progress& progress, u64 size) : progress_(progress), size_(size) {}
+  PartialProgress(const PartialProgress&) = delete;
+  PartialProgress& operator=(const PartialProgress&) = delete;
+  ~PartialProgress() { show(0); }
+
+  void read(u64 bytes) {
+    done_ += bytes;
+    if (size_ >= kLongRead) show(static_cast<i64>(done_ / (size_ / Progress::kSteps + 1)));
+  }
+
+ private:
+  void show(i64 steps) {
+    if (steps != shown_) progress_.advance_within_item(steps - std::exchange(shown_, steps));
+  }
+
+  Progress& progress_;
+  u64 size_;
+  u64 done_ = 0;
+  i64 shown_ = 0;
+};
+
+}  // namespace
+
+Content content_as_listed(const Listed& listed) {
+  Content content;
+  if (listed.digest) content.set(*listed.digest);
+  if (listed.other_digest) content.set(*listed.other_digest);
+  return content;
+}
+
+Content content_of_bytes(std::string_view bytes) {
+  Content content{Kind::file, bytes.size()};
+  for (const HashKind kind : kHashKinds) content.set(digest_of(kind, bytes_of(bytes)));
+  return content;
+}
+
+void record(const Content& content, HashKind hash, FileItem& file) {
+  file.size = content.size;
+  file.digest = content.digest(hash);
+}
+
+std::optional<Finding> compare_with_list(const Content& content, const FileItem& file) {
+  if (!file.listed) return std::nullopt;
+  constexpr const char* kHint = "restore the file, or make the list again if the change is meant";
+  const Listed& listed = *file.listed;
+  if (listed.size && content.size && listed.size != content.size) {
+    return Finding{Status::changed,
+                   {concat("it has ", counted(*content.size, "byte"), ", but is listed with ",
+                           with_commas(*listed.size)),
+                    kHint}};
+  }
+  for (const std::optional<Digest>& digest : content_as_listed(listed).digests) {
+    if (digest && !content.is(Kind::file, *digest)) {
+      return Finding{Status::changed,
+                     {concat("its ", name_of(digest->kind), " digest is not the listed one"), kHint}};
+    }
+  }
+  return std::nullopt;
+}
+
+ContentReader::ContentReader(Progress& progress, std::function<void()> before_long_read)
+    : progress_(progress),
+      before_long_read_(std::move(before_long_read)),
+      hashers_{Hasher(HashKind::sha256), Hasher(HashKind::sha512)},
+      buffer_(kBufferBytes) {}
+
+Content ContentReader::read(const FileItem& file, HashSet hashes, const std::function<void(ByteView)>& also) {
+  if (file.source == Source::walked_link) {
+    Content content = content_of_bytes(read_link(file.path));
+    content.kind = Kind::link;
+    return content;
+  }
+  if (file.listed && file.listed->digest) hashes.add(file.listed->digest->kind);
+  if (file.listed && file.listed->other_digest) hashes.add(file.listed->other_digest->kind);
+  const auto for_each_hasher = [&](auto action) {
+    for (const HashKind kind : kHashKinds) {
+      if (hashes.has(kind)) action(hashers_.at(static_cast<std::size_t>(kind)));
+    }
+  };
+
+  const InputFile input(file.path, file.source == Source::walked_file ? Links::refuse : Links::follow);
+  if (input.size() >= kLongRead) before_long_read_();
+  PartialProgress partial(progress_, input.size());
+  for_each_hasher([](Hasher& hasher) { hasher.restart(); });
+  input.stream(buffer_, [&](std::string_view piece) {
+    for_each_hasher([piece](Hasher& hasher) { hasher.update(bytes_of(piece)); });
+    if (also) also(bytes_of(piece));
+    partial.read(piece.size());
+  });
+  Content content{Kind::file, input.size()};
+  for_each_hasher([&content](Hasher& hasher) { content.set(hasher.finish()); });
+  return content;
+}
+
+}  // namespace falcongpu

@@ -1,0 +1,72 @@
+// What every job is given.
+#pragma once
+
+#include "core/jobs/report.hpp"
+#include "core/pipeline/engine.hpp"
+
+namespace falcongpu {
+
+// Written by the workers, read by whoever draws the bar.
+class Progress {
+ public:
+  // An item is this many steps, so that a large file can show how far it is.
+  static constexpr u64 kSteps = 1024;
+
+  // `total` is 0 if it is unknown. The label must be a literal.
+  void begin(const char* label, u64 total) {
+    steps_ = 0;
+    total_ = total;
+    label_ = label;
+  }
+  void advance(u64 items = 1) { steps_.fetch_add(items * kSteps, std::memory_order_relaxed); }
+  void advance_within_item(i64 steps) {
+    steps_.fetch_add(static_cast<u64>(steps), std::memory_order_relaxed);
+  }
+
+  [[nodiscard]] const char* label() const { return label_; }
+  [[nodiscard]] u64 total() const { return total_; }
+  [[nodiscard]] double done() const { return static_cast<double>(steps_) / kSteps; }
+
+ private:
+  std::atomic<const char*> label_{nullptr};
+  std::atomic<u64> total_{0};
+  std::atomic<u64> steps_{0};
+};
+
+struct Job {
+  Engine& engine;
+  Progress& progress;
+  Report& report;
+};
+
+// Each thread makes a worker, which gets handle(index) for some of the files, one file at a time so that
+// a huge one holds up no others, and then flush().
+template <class MakeWorker>
+void work_through(std::span<FileItem> files, const char* label, Job& job, MakeWorker make_worker) {
+  job.progress.begin(label, files.size());
+  std::atomic<std::size_t> next{0};
+  run_team(static_cast<unsigned>(std::min<std::size_t>(job.engine.threads(), files.size())),
+           [&](unsigned /*thread*/) {
+             auto worker = make_worker();
+             for (std::size_t index = next++; index < files.size(); index = next++) {
+               checkpoint();
+               worker.handle(index);
+               job.progress.advance();
+             }
+             worker.flush();
+           });
+}
+
+// Runs work(), and fails the file alone on a FileError. Says whether it went well.
+template <class Work>
+bool attempt(FileItem& file, Work work) {
+  try {
+    work();
+    return true;
+  } catch (const FileError& error) {
+    file.fail(error);
+    return false;
+  }
+}
+
+}  // namespace falcongpu

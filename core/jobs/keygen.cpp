@@ -1,0 +1,57 @@
+#include "core/jobs/keygen.hpp"
+
+#include <unistd.h>
+
+#include "core/files/paths.hpp"
+#include "core/keys/key_file.hpp"
+#include "core/pipeline/key_generator.hpp"
+
+namespace falcongpu {
+
+void require_free_key_paths(const KeygenRequest& request) {
+  if (last_component(request.name).empty())
+    throw Error("-o needs a name for the key, not just a folder", "try -o release");
+  for (const std::string& path : {request.secret_path(), request.public_path()}) {
+    if (is_present(path))
+      throw Error(concat(path, " already exists, and keys are never overwritten"),
+                  "choose another name, or move it away");
+    require_writable(path);
+  }
+}
+
+Fingerprint make_key_files(const KeygenRequest& request, KeyCipher* cipher, Engine& engine,
+                           Progress& progress) {
+  engine.expect({0, 0, request.count});
+  remove_abandoned_in(folder_of(request.name));
+  OutputFile secret_file(request.secret_path(), 0600);
+  OutputFile public_file(request.public_path());
+  std::mutex mutex;
+  std::optional<Fingerprint> first;
+  progress.begin("making keys", request.count);
+  KeyGenerator generator(engine.backend(), request.degree, {engine.threads(), 0, 0, request.count});
+  generator.generate(request.count, [&](std::vector<SecretKey>&& keys) {
+    if (keys.empty()) return;
+    SecretBytes secret_text;
+    SecretBytes public_text;
+    for (const SecretKey& key : keys) {
+      append_pem(secret_text, key, cipher);
+      append_pem(public_text, key.public_key());
+    }
+    const std::lock_guard lock(mutex);
+    if (!first) first = keys.front().fingerprint();
+    secret_file.write(text_of(secret_text));
+    public_file.write(text_of(public_text));
+    progress.advance(keys.size());
+  });
+  checkpoint();
+  secret_file.commit(Durable::now, Existing::refuse);
+  try {
+    public_file.commit(Durable::now, Existing::refuse);
+  } catch (...) {
+    unlink(request.secret_path().c_str());  // both or neither
+    throw;
+  }
+  return first.value();
+}
+
+}  // namespace falcongpu

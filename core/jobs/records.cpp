@@ -1,0 +1,226 @@
+#include "core/jobs/records.hpp"
+
+#include <algorithm>
+
+#include "core/base/text.hpp"
+#include "core/formats/json.hpp"
+#include "core/formats/line.hpp"
+#include "core/formats/record.hpp"
+#include "core/jobs/record_stream.hpp"
+#include "core/pipeline/signer.hpp"
+#include "core/pipeline/verifier.hpp"
+
+namespace falcongpu {
+namespace {
+
+struct Answer {
+  std::string_view id;
+  Status status = Status::pending;
+  std::string detail;
+  const Fingerprint* key = nullptr;  // of a new signature, which lies in the chunk's store
+  std::size_t signature_at = 0;
+  std::size_t signature_size = 0;
+};
+
+// One thread's answers to one chunk of lines.
+struct Answers {
+  std::vector<Answer> lines;
+  Bytes signatures;
+
+  void print(std::string& out, Counts& counts) const {
+    out.clear();
+    for (const Answer& answer : lines) {
+      if (answer.status == Status::pending) throw Error("a record was left without an answer");
+      ++counts.at(static_cast<std::size_t>(answer.status));
+      out.append(R"({"id":)").append(answer.id).append(R"(,"status":")").append(name_of(answer.status));
+      if (answer.status == Status::newly_signed) {
+        out += R"(","key":")";
+        append_hex(out, *answer.key);
+        out += R"(","sig":")";
+        append_base64(out, ByteView(signatures).subspan(answer.signature_at, answer.signature_size));
+      }
+      out += '"';
+      if (!answer.detail.empty()) append_json_string(out += R"(,"detail":)", answer.detail);
+      out += "}\n";
+    }
+  }
+};
+
+// Why one record cannot be served.
+class Refusal : public Error {
+ public:
+  Refusal(Status its_status, const std::string& detail) : Error(detail), status(its_status) {}
+  Status status;
+};
+
+const Bytes& required(const std::optional<Bytes>& member, std::string_view name) {
+  if (!member) throw Refusal(Status::malformed, concat("the member ", name, " is missing"));
+  return *member;
+}
+
+const Bytes& raw_message(const Record& record) {
+  const Bytes& message = required(record.message, "message");
+  if (text_of(message).starts_with(kReservedPrefix)) {
+    throw Refusal(Status::malformed, concat("a message may not start with ", kReservedPrefix,
+                                            ", or it could pass for a signature line"));
+  }
+  return message;
+}
+
+// The fingerprint that the record gives, in either way.
+std::optional<Fingerprint> fingerprint_in(const Record& record) {
+  if (!record.public_key) return record.key;
+  const Fingerprint of_public_key = fingerprint_of(*record.public_key);
+  if (record.key && *record.key != of_public_key)
+    throw Refusal(Status::malformed, "key is not the fingerprint of public_key");
+  return of_public_key;
+}
+
+template <class Key>
+KeyIndex key_for(const Record& record, const KeyRing<Key>& keys) {
+  const std::optional<Fingerprint> fingerprint = fingerprint_in(record);
+  if (!fingerprint && keys.size() != 1)
+    throw Refusal(Status::malformed, "the member key is missing, and there are several keys");
+  const std::optional<KeyIndex> key = fingerprint ? keys.find(*fingerprint) : 0;
+  if (!key) throw Refusal(Status::untrusted, "the key is not among those given");
+  return *key;
+}
+
+class RecordSigner {
+ public:
+  RecordSigner(Signer& signer, const SecretKeys& keys, Answers& answers)
+      : keys_(keys), answers_(answers), queue_(signer, [&answers](Ticket line, ByteView signature) {
+          Answer& answer = answers.lines[line];
+          answer.status = Status::newly_signed;
+          answer.signature_at = answers.signatures.size();
+          answer.signature_size = signature.size();
+          answers.signatures.insert(answers.signatures.end(), signature.begin(), signature.end());
+        }) {}
+
+  void add(const Record& record, Ticket line) {
+    const Bytes& message = raw_message(record);
+    const KeyIndex key = key_for(record, keys_);
+    answers_.lines[line].key = &keys_[key].fingerprint();
+    queue_.add(key, message, line);
+  }
+  void flush() { queue_.flush(); }
+
+ private:
+  const SecretKeys& keys_;
+  Answers& answers_;
+  SignQueue queue_;
+};
+
+class RecordVerifier {
+ public:
+  RecordVerifier(Verifier& verifier, const PublicKeys& keys, Answers& answers)
+      : keys_(keys), queue_(verifier, [&answers](Ticket line, Verdict verdict) {
+          Answer& answer = answers.lines[line];
+          answer.status = verdict == Verdict::valid     ? Status::valid
+                          : verdict == Verdict::invalid ? Status::invalid
+                                                        : Status::malformed;
+          if (answer.status == Status::malformed)
+            answer.detail = "the signature or the public key cannot be decoded, or their degrees differ";
+        }) {}
+
+  void add(const Record& record, Ticket line) {
+    const Bytes& message = raw_message(record);
+    const Bytes& signature = required(record.signature, "sig");
+    if (keys_.size() != 0) return queue_.add(key_for(record, keys_), message, signature, line);
+    if (record.key) fingerprint_in(record);
+    queue_.add_with_key(required(record.public_key, "public_key"), message, signature, line);
+  }
+  void flush() { queue_.flush(); }
+
+ private:
+  const PublicKeys& keys_;
+  VerifyQueue queue_;
+};
+
+template <class Server>
+void serve_line(std::string_view line, Server& server, Answers& answers) {
+  const Ticket ticket = answers.lines.size();
+  Record record;
+  Answer answer;
+  try {
+    parse_record(line, record);
+  } catch (const Error& error) {
+    answer = {{}, Status::malformed, error.what()};
+  }
+  answer.id = record.id;
+  if (answers.lines.emplace_back(std::move(answer)).status != Status::pending) return;
+  try {
+    server.add(record, ticket);
+  } catch (const Refusal& refusal) {
+    answers.lines[ticket] = {record.id, refusal.status, refusal.what()};
+  }
+}
+
+// Each thread takes a chunk through from lines to answers, so parsing and printing overlap the back end's
+// work.
+template <class MakeServer>
+void serve(const NamedInput& input, std::size_t chunk_bytes, const Emit& emit, Job& job,
+           MakeServer make_server) {
+  RecordStream stream(input, chunk_bytes, emit);
+  std::mutex mutex;
+  run_team(job.engine.threads(), [&](unsigned /*thread*/) {
+    Answers answers;
+    auto server = make_server(answers);
+    std::string text;
+    std::string out;
+    while (const std::optional<u64> turn = stream.read(text)) {
+      answers.lines.clear();
+      answers.signatures.clear();
+      for (std::string_view rest = text; !rest.empty();) {
+        const std::string_view whole = without_bom(take_until(rest, '\n'));
+        const std::string_view line = whole.size() > kLongestRecord ? whole : trimmed(whole);
+        if (!line.empty()) serve_line(line, server, answers);
+      }
+      server.flush();
+      Counts counts{};
+      answers.print(out, counts);
+      stream.answer(*turn, out);
+      const std::lock_guard lock(mutex);
+      std::ranges::transform(counts, job.report.records, job.report.records.begin(), std::plus());
+    }
+  });
+  if (job.report.records == Counts{})
+    throw Error(concat("nothing to do: ", input.name(), " holds no records"), "give one JSON object a line");
+}
+
+// A pipe's length is unknown, so `auto` leaves it to the CPU.
+Plan plan_for(const NamedInput& input, std::size_t usual_line, const Workload& each, Job& job) {
+  constexpr u64 kEndless = u64{1} << 40;
+  const u64 lines = input.known_size() / usual_line;
+  job.engine.expect(each * lines);
+  Plan plan = job.engine.plan_for_files(input.known_size() == 0 ? kEndless : lines + 1);
+  plan.batch *= 4;  // each thread waits for its own batch, so together they must fill the card
+  return plan;
+}
+
+std::size_t chunk_bytes(const Plan& plan, std::size_t usual_line) {
+  return std::max<std::size_t>(plan.batch, 256) * usual_line;
+}
+
+}  // namespace
+
+void sign_records(const std::string& path, const SecretKeys& keys, std::optional<KeyMode> mode,
+                  const Emit& emit, Job& job) {
+  constexpr std::size_t kUsualLine = 100;
+  const NamedInput input(path, NamedPipes::allow);
+  const Plan plan = plan_for(input, kUsualLine, {1, 0}, job);
+  Signer signer(job.engine.backend(), keys, plan, mode);
+  serve(input, chunk_bytes(plan, kUsualLine), emit, job,
+        [&](Answers& answers) { return RecordSigner(signer, keys, answers); });
+}
+
+void verify_records(const std::string& path, const PublicKeys& keys, const Emit& emit, Job& job) {
+  constexpr std::size_t kUsualLine = 1000;
+  const NamedInput input(path, NamedPipes::allow);
+  const Plan plan = plan_for(input, kUsualLine, {0, 1}, job);
+  Verifier verifier(job.engine.backend(), keys, plan);
+  serve(input, chunk_bytes(plan, kUsualLine), emit, job,
+        [&](Answers& answers) { return RecordVerifier(verifier, keys, answers); });
+}
+
+}  // namespace falcongpu

@@ -1,0 +1,149 @@
+#include "core/jobs/report.hpp"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "core/base/text.hpp"
+#include "core/files/input.hpp"
+#include "core/formats/json.hpp"
+
+namespace falcongpu {
+namespace {
+
+constexpr std::string_view kReportFamily = "falcongpu-report/";
+
+void append_file(std::string& out, const FileItem& file) {
+  out += '{';
+  append_name_member(out, file.name());
+  out.append(R"(,"status":")").append(name_of(file.status)).append(1, '"');
+  if (file.key) {
+    out += R"(,"key":")";
+    append_hex(out, *file.key);
+    out += '"';
+  }
+  if (file.digest) {
+    out.append(R"(,"hash":")").append(name_of(file.digest->kind)).append(R"(","digest":")");
+    append_hex(out, file.digest->bytes());
+    out += '"';
+  }
+  if (file.size) out.append(R"(,"size":)").append(std::to_string(*file.size));
+  if (file.why) {
+    out += R"(,"detail":)";
+    append_json_string(out, file.why->detail);
+  }
+  out += '}';
+}
+
+template <class Items, class Text>
+void append_strings(std::string& out, std::string_view member, const Items& items, Text text) {
+  out.append(",\"").append(member).append("\":[");
+  for (const auto& item : items) {
+    if (out.back() != '[') out += ',';
+    append_json_string(out, text(item));
+  }
+  out += ']';
+}
+
+}  // namespace
+
+std::string_view name_of(Status status) {
+  constexpr std::array<std::string_view, kStatuses> kNames = {
+      "pending", "signed",    "unchanged", "valid",    "wrong-note", "renamed", "changed",
+      "invalid", "malformed", "untrusted", "unsigned", "missing",    "error"};
+  return kNames.at(static_cast<std::size_t>(status));
+}
+
+Exit exit_for(Status status) {
+  if (status == Status::pending || status == Status::error) return Exit::unfinished;
+  return status <= Status::valid ? Exit::good : Exit::rejected;
+}
+
+void FileItem::conclude(Finding finding) {
+  status = finding.status;
+  why = finding.why.detail.empty() ? nullptr : std::make_unique<Explanation>(std::move(finding.why));
+}
+
+void FileItem::fail(const FileError& error) {
+  if (error.absent() && source == Source::listed) {
+    conclude({Status::missing, {"it is listed, but there is no such file", "restore it, or check --root"}});
+  } else {
+    conclude({Status::error, {error.what(), error.hint()}});
+  }
+}
+
+void Report::warn(Explanation warning) {
+  const std::lock_guard lock(mutex_);
+  warnings.push_back(std::move(warning));
+}
+
+Counts Report::counts() const {
+  Counts counts = records;
+  for (const FileItem& file : files) ++counts.at(static_cast<std::size_t>(file.status));
+  counts.at(static_cast<std::size_t>(Status::pending)) = 0;
+  return counts;
+}
+
+Exit Report::exit() const {
+  Exit worst = Exit::good;
+  for (const Problem& problem : errors) worst = std::max(worst, problem.exit);
+  const Counts all = counts();
+  for (std::size_t status = 0; status < kStatuses; ++status) {
+    if (all[status] != 0) worst = std::max(worst, exit_for(static_cast<Status>(status)));
+  }
+  const bool work_left = std::ranges::find(files, Status::pending, &FileItem::status) != files.end();
+  return worst == Exit::good && work_left ? Exit::unfinished : worst;
+}
+
+void Report::write_json(std::string_view command, double seconds, const Emit& emit) const {
+  constexpr std::size_t kPiece = 1 << 20;
+  std::string out = concat(R"({"format":")", kReportFamily, R"(1","command":")", command, R"(","exit":)",
+                           static_cast<int>(exit()), R"(,"backend":")", backend, R"(","seconds":)",
+                           std::to_string(seconds), R"(,"counts":{)");
+  const Counts all = counts();
+  for (std::size_t status = 0; status < kStatuses; ++status) {
+    if (all[status] != 0)
+      out +=
+          concat(out.back() == '{' ? "\"" : ",\"", name_of(static_cast<Status>(status)), "\":", all[status]);
+  }
+  out += '}';
+  append_strings(out, "errors", errors, [](const Problem& problem) { return problem.why.detail; });
+  append_strings(out, "warnings", warnings, [](const Explanation& warning) { return warning.detail; });
+  if (!pruned.empty()) append_strings(out, "pruned", pruned, [](const std::string& name) { return name; });
+  out += R"(,"files":[)";
+  const char* separator = "\n";
+  for (const FileItem& file : files) {
+    if (file.status == Status::pending) continue;
+    out += std::exchange(separator, ",\n");
+    append_file(out, file);
+    if (out.size() >= kPiece) {
+      emit(out);
+      out.clear();
+    }
+  }
+  emit(out + "]}\n");
+}
+
+void sort_by_name(std::vector<FileItem>& files) {
+  if (std::ranges::is_sorted(files, {}, &FileItem::name)) return;
+  std::vector<FileItem*> order;  // items are large, so each moves once
+  order.reserve(files.size());
+  for (FileItem& file : files) order.push_back(&file);
+  std::ranges::stable_sort(order, {}, &FileItem::name);
+  std::vector<FileItem> sorted;
+  sorted.reserve(files.size());
+  for (FileItem* file : order) sorted.push_back(std::move(*file));
+  files = std::move(sorted);
+}
+
+bool is_free_for_report(const std::string& path) {
+  std::error_code ignored;
+  if (path == "-" || !std::filesystem::is_regular_file(path, ignored)) return true;
+  try {
+    const std::string start = InputFile(path, Links::follow).read_at(0, 4096);
+    return start.empty() || start.find(kReportFamily) != std::string::npos;
+  } catch (const FileError&) {
+    return false;
+  }
+}
+
+}  // namespace falcongpu

@@ -1,0 +1,102 @@
+// What a job found, file by file. The exit status follows from it and from nothing else.
+#pragma once
+
+#include "core/base/error.hpp"
+#include "core/files/output.hpp"
+#include "core/formats/manifest/manifest.hpp"
+#include "core/keys/key.hpp"
+
+namespace falcongpu {
+
+enum class Status : u8 {
+  pending,  // never reported
+  newly_signed,
+  unchanged,
+  valid,
+  wrong_note,  // from here to `malformed`, nearer misses come first
+  renamed,
+  changed,
+  invalid,
+  malformed,
+  untrusted,
+  not_signed,
+  missing,
+  error,
+};
+inline constexpr std::size_t kStatuses = static_cast<std::size_t>(Status::error) + 1;
+
+enum class Exit : u8 { good, rejected, unfinished };
+
+std::string_view name_of(Status status);
+Exit exit_for(Status status);
+
+// The cause, and the way out.
+struct Explanation {
+  std::string detail;
+  std::string hint;
+};
+
+struct Finding {
+  Status status;
+  Explanation why;
+};
+
+// How a file came to be in the job, which decides how it is opened and what its absence means.
+enum class Source : u8 { walked_file, walked_link, operand, listed };
+
+struct FileItem {
+  FileItem(std::string its_path, std::size_t name_size, Source its_source)
+      : path(std::move(its_path)), name_at(static_cast<u32>(path.size() - name_size)), source(its_source) {}
+
+  std::string path;  // ends in the name
+  u32 name_at;
+  Source source;
+  bool name_is_loose = false;  // a file operand without --root: its signed name may have more folders
+  bool lacks_sidecar = false;  // known from the walk
+  bool bundle_only = false;    // gets no sidecar of its own
+  std::unique_ptr<Listed> listed;
+
+  Status status = Status::pending;
+  std::optional<Fingerprint> key;
+  std::optional<Digest> digest;
+  std::optional<u64> size;
+  std::unique_ptr<Explanation> why;  // absent where the run's own error explains it
+
+  [[nodiscard]] std::string_view name() const { return std::string_view(path).substr(name_at); }
+  void conclude(Finding finding);
+  void fail(const FileError& error);
+};
+
+struct Problem {
+  Exit exit;
+  Explanation why;
+};
+
+using Counts = std::array<u64, kStatuses>;
+
+class Report {
+ public:
+  std::vector<FileItem> files;
+  Counts records{};  // answers to --records, which are too many to keep
+  std::vector<Problem> errors;
+  std::vector<Explanation> warnings;
+  std::vector<std::string> pruned;
+  std::string backend = "none";
+
+  // Any thread may call this.
+  void warn(Explanation warning);
+
+  [[nodiscard]] Counts counts() const;
+  [[nodiscard]] Exit exit() const;
+  void write_json(std::string_view command, double seconds, const Emit& emit) const;
+
+ private:
+  std::mutex mutex_;
+};
+
+void sort_by_name(std::vector<FileItem>& files);
+
+// Whether writing a report there would lose nothing but an earlier report.
+bool is_free_for_report(const std::string& path);
+
+}  // namespace falcongpu

@@ -1,0 +1,72 @@
+#include "core/jobs/sign.hpp"
+
+#include <algorithm>
+
+#include "core/files/input.hpp"
+#include "core/files/paths.hpp"
+#include "core/jobs/raw.hpp"
+#include "core/jobs/sign_lines.hpp"
+#include "core/keys/key_file.hpp"
+
+namespace falcongpu {
+namespace {
+
+bool holds_secret_key(const FileItem& file) {
+  constexpr std::size_t kEnough = 1 << 13;
+  if (!file.path.ends_with(".key") || file.status != Status::pending || file.source == Source::walked_link)
+    return false;
+  try {
+    const InputFile input(file.path, Links::follow);
+    SecretBytes start(kEnough);
+    start.resize(
+        read_some(input.descriptor(), {reinterpret_cast<char*>(start.data()), start.size()}, file.path));
+    return is_secret_key(start);
+  } catch (const FileError&) {
+    return false;
+  }
+}
+
+void warn_of_secret_keys(const SignRequest& request, Report& report) {
+  const auto is_in_use = [&request](const FileItem& file) {
+    return std::ranges::any_of(request.key_files, [&file](const std::string& key) {
+      return last_component(key) == last_component(file.path) && same_file(key, file.path);
+    });
+  };
+  const auto warn = [&report](const std::string& path) {
+    report.warn({concat("the secret key ", path, " lies among the files being signed"),
+                 "move it out before you publish them"});
+  };
+  std::vector<std::string> unseen = request.key_files;
+  for (const FileItem& file : report.files) {
+    if (!is_in_use(file) && !holds_secret_key(file)) continue;
+    warn(file.path);
+    std::erase_if(unseen, [&file](const std::string& key) { return same_file(key, file.path); });
+  }
+  for (const std::string& key : unseen) {  // excluded from signing is not excluded from publishing
+    const auto holds_it = [&key](const std::string& path) {
+      return is_folder(path) && relative_to(path, key);
+    };
+    if (!descriptor_named(key) && std::ranges::any_of(request.selection.paths, holds_it)) warn(key);
+  }
+}
+
+}  // namespace
+
+void sign_files(const SignRequest& request, const SecretKeys& keys, Job& job) {
+  const Selection& selection = request.selection;
+  if (selection.layout == Layout::raw && keys.size() != 1) {
+    throw Error(concat("--raw takes one key, and ", keys.size(), " were given"),
+                "a raw signature file has room for one");
+  }
+  if (has_bundle(selection.layout)) require_writable(selection.bundle);
+  select_files(selection, Intent::sign, {keys.size(), 0}, job);
+  require_some_files(selection, Intent::sign, job.report);
+  if (!selection.trust_digests) warn_of_secret_keys(request, job.report);
+  if (selection.layout == Layout::raw) {
+    sign_raw(request, keys, job);
+  } else {
+    sign_lines(request, keys, job);
+  }
+}
+
+}  // namespace falcongpu

@@ -1,0 +1,305 @@
+#include "core/jobs/sign_lines.hpp"
+
+#include <algorithm>
+#include <filesystem>
+#include <unordered_map>
+
+#include "core/base/text.hpp"
+#include "core/files/paths.hpp"
+#include "core/formats/sidecar.hpp"
+#include "core/jobs/bundle_writer.hpp"
+#include "core/jobs/findings.hpp"
+#include "core/jobs/old_bundle.hpp"
+#include "core/pipeline/signer.hpp"
+
+namespace falcongpu {
+namespace {
+
+// What the threads share.
+struct Signing {
+  const SignRequest& request;
+  const SecretKeys& keys;
+  Job& job;
+  Signer& signer;
+  Verifier& verifier;
+  SmallFileWriter& sidecars;
+  const OldBundle* old_bundle;
+  BundleWriter* bundle;
+};
+
+// A file whose lines are on their way.
+struct Draft {
+  Content content;
+  Sidecar old_sidecar;
+  std::vector<std::string> lines;  // for each of the run's keys
+  std::vector<Bytes> statements;
+  u32 lines_to_come = 0;
+  bool signed_anew = false;
+};
+
+class LineSigner {
+ public:
+  explicit LineSigner(const Signing& signing)
+      : run_(signing),
+        files_(signing.job.report.files),
+        reader_(signing.job.progress, [this] { flush(); }),
+        signing_(signing.signer,
+                 [this](Ticket ticket, ByteView signature) { take_signature(ticket, signature); }),
+        checking_(signing.verifier,
+                  [this](Ticket ticket, Verdict verdict) { take_verdict(ticket, verdict); }) {}
+
+  void handle(std::size_t index) {
+    if (run_.bundle != nullptr && !run_.bundle->has_room_for(index)) {
+      flush();
+      run_.bundle->wait_for_room(index);
+    }
+    FileItem& file = files_[index];
+    Draft draft;
+    if (file.status == Status::pending) attempt(file, [&] { examine(file, draft); });
+    if (file.status == Status::pending) {
+      ask_for_lines(index, std::move(draft));
+    } else if (run_.bundle != nullptr) {
+      run_.bundle->put(index, {});
+    }
+  }
+
+  void flush() {
+    checking_.flush();
+    signing_.flush();
+  }
+
+ private:
+  [[nodiscard]] bool gets_sidecar(const FileItem& file) const {
+    return has_sidecars(run_.request.selection.layout) && !file.bundle_only;
+  }
+
+  [[nodiscard]] HashKind hash_for(const FileItem& file, KeyIndex key) const {
+    if (run_.request.hash) return *run_.request.hash;
+    return file.listed && file.listed->digest ? file.listed->digest->kind
+                                              : default_hash(run_.keys[key].degree());
+  }
+
+  [[nodiscard]] Claim claim_for(const FileItem& file, const Draft& draft, KeyIndex key) const {
+    return {draft.content.kind, file.name(), draft.content.digest(hash_for(file, key)).value(),
+            run_.request.note};
+  }
+
+  // Reads the old sidecar and the file, and concludes the file if it must not be signed.
+  void examine(FileItem& file, Draft& draft) {
+    if (gets_sidecar(file) && !file.lacks_sidecar)
+      draft.old_sidecar = read_sidecar(concat(file.path, kSidecarEnding)).value_or(Sidecar{});
+    const Sidecar& old = draft.old_sidecar;
+    HashSet hashes;
+    for (KeyIndex key = 0; key < run_.keys.size(); ++key) hashes.add(hash_for(file, key));
+    for (const Sidecar::Entry& entry : old.entries) {
+      if (!run_.keys.find(entry.line.key)) hashes.add(entry.line.digest.kind);
+    }
+    draft.content =
+        run_.request.selection.trust_digests ? content_as_listed(*file.listed) : reader_.read(file, hashes);
+    record(draft.content, hash_for(file, 0), file);
+    if (!file.digest)
+      return file.conclude(
+          {Status::error,
+           {"the list has no digest for it of the kind that --hash asks for", "leave out --hash"}});
+    if (std::optional<Finding> difference = compare_with_list(draft.content, file))
+      return file.conclude(std::move(*difference));
+    if (run_.request.force) return;
+    if (old.foreign)
+      return file.conclude(
+          in_the_way(old.fault.empty() ? concat(file.path, kSidecarEnding, " is a bundle") : old.fault));
+    for (const Sidecar::Entry& entry : old.entries) {
+      if (differ_by_leading_folders(entry.line.name, file.name()))
+        return file.conclude(shifted_name(entry.line.name));
+    }
+  }
+
+  void ask_for_lines(std::size_t index, Draft examined) {
+    const FileItem& file = files_[index];
+    Draft& draft = drafts_.emplace(index, std::move(examined)).first->second;
+    draft.lines.resize(run_.keys.size());
+    draft.statements.resize(run_.keys.size());
+    draft.lines_to_come = run_.keys.size() + 1;  // the extra one keeps the draft alive through this loop
+    for (KeyIndex key = 0; key < run_.keys.size(); ++key) {
+      const Ticket ticket = index * run_.keys.size() + key;
+      const Claim claim = claim_for(file, draft, key);
+      const Bytes& statement = draft.statements[key] = statement_of(run_.keys[key].fingerprint(), claim);
+      const bool may_reuse = !run_.request.force;
+      std::optional<std::string> in_bundle =
+          may_reuse && run_.old_bundle != nullptr ? run_.old_bundle->line_for(key, claim) : std::nullopt;
+      const Sidecar::Entry* const in_sidecar = may_reuse ? find_line(draft.old_sidecar, key, claim) : nullptr;
+      if (in_bundle) {
+        take_line(ticket, std::move(*in_bundle));
+      } else if (in_sidecar != nullptr) {
+        draft.lines[key] = in_sidecar->text;
+        checking_.add(key, statement, in_sidecar->line.signature, ticket);
+      } else {
+        signing_.add(key, statement, ticket);
+      }
+    }
+    count_down(index, draft);
+  }
+
+  [[nodiscard]] const Sidecar::Entry* find_line(const Sidecar& sidecar, KeyIndex key,
+                                                const Claim& claim) const {
+    const auto found = std::ranges::find_if(sidecar.entries, [&](const Sidecar::Entry& entry) {
+      return entry.line.key == run_.keys[key].fingerprint() && entry.line.degree == run_.keys[key].degree() &&
+             entry.line.claim() == claim;
+    });
+    return found == sidecar.entries.end() ? nullptr : &*found;
+  }
+
+  [[nodiscard]] std::pair<std::size_t, KeyIndex> parts_of(Ticket ticket) const {
+    return {ticket / run_.keys.size(), static_cast<KeyIndex>(ticket % run_.keys.size())};
+  }
+
+  void take_verdict(Ticket ticket, Verdict verdict) {
+    const auto [index, key] = parts_of(ticket);
+    Draft& draft = drafts_.at(index);
+    if (verdict == Verdict::valid) return count_down(index, draft);
+    signing_.add(key, draft.statements[key], ticket);
+  }
+
+  void take_signature(Ticket ticket, ByteView signature) {
+    const auto [index, key] = parts_of(ticket);
+    Draft& draft = drafts_.at(index);
+    draft.signed_anew = true;
+    take_line(ticket,
+              format_line(run_.keys[key].public_key(), claim_for(files_[index], draft, key), signature));
+  }
+
+  void take_line(Ticket ticket, std::string line) {
+    const auto [index, key] = parts_of(ticket);
+    Draft& draft = drafts_.at(index);
+    draft.lines[key] = std::move(line);
+    count_down(index, draft);
+  }
+
+  void count_down(std::size_t index, Draft& draft) {
+    if (--draft.lines_to_come != 0) return;
+    FileItem& file = files_[index];
+    std::string ours = std::move(draft.lines.front());
+    for (KeyIndex key = 1; key < run_.keys.size(); ++key) ours += draft.lines[key];
+    file.key = run_.keys[0].fingerprint();
+    file.status = draft.signed_anew ? Status::newly_signed : Status::unchanged;
+    if (gets_sidecar(file)) attempt(file, [&] { write_sidecar(file, draft, ours); });
+    if (run_.bundle != nullptr) {
+      if (run_.old_bundle != nullptr) ours.insert(0, run_.old_bundle->other_lines(index));
+      run_.bundle->put(index, {std::move(ours), std::move(draft.statements)});
+    }
+    drafts_.erase(index);
+  }
+
+  void write_sidecar(const FileItem& file, const Draft& draft, const std::string& ours) {
+    const Sidecar& old = draft.old_sidecar;
+    std::string text;
+    std::size_t old_size = 0;
+    bool all_stay = old.fault.empty();
+    std::vector<Explanation> warnings;
+    for (const Sidecar::Entry& entry : old.entries) {
+      const Line& line = entry.line;
+      old_size += entry.text.size();
+      if (run_.keys.find(line.key)) {
+        all_stay &= ours.find(entry.text) != std::string::npos;
+      } else if (line.name == file.name() && draft.content.is(line.kind, line.digest)) {
+        text += entry.text;
+      } else {
+        all_stay = false;
+        warnings.push_back({concat(file.name(), ": dropped the line of key ", to_hex(line.key),
+                                   ", as it no longer describes the file"),
+                            "sign with that key again if its users still need the file"});
+      }
+    }
+    text += ours;
+    if (all_stay && text.size() == old_size) return;
+    if (!old.fault.empty()) warnings.push_back({concat("replaced a damaged sidecar: ", old.fault)});
+    std::error_code reported_below;
+    if (run_.request.selection.trust_digests)
+      std::filesystem::create_directories(folder_of(file.path), reported_below);
+    run_.sidecars.write(concat(file.path, kSidecarEnding), text);
+    for (Explanation& warning : warnings) run_.job.report.warn(std::move(warning));
+  }
+
+  const Signing& run_;
+  std::vector<FileItem>& files_;
+  ContentReader reader_;
+  std::unordered_map<std::size_t, Draft> drafts_;
+  SignQueue signing_;
+  VerifyQueue checking_;
+};
+
+void seal_and_commit(const Signing& run) {
+  const std::vector<Digest> digests = run.bundle->seal_digests();
+  const std::string name = run.request.selection.shard.value_or(Shard{}).name();
+  const auto claim_for = [&](Ticket key) { return Claim{Kind::seal, name, digests[key], run.request.note}; };
+  std::vector<std::string> seals(run.keys.size());
+  SignQueue queue(run.signer, [&](Ticket key, ByteView signature) {
+    seals[key] = format_line(run.keys[static_cast<KeyIndex>(key)].public_key(), claim_for(key), signature);
+  });
+  for (KeyIndex key = 0; key < run.keys.size(); ++key) {
+    if (run.old_bundle != nullptr && !run.request.force)
+      seals[key] = run.old_bundle->line_for(key, claim_for(key)).value_or("");
+    if (seals[key].empty()) queue.add(key, statement_of(run.keys[key].fingerprint(), claim_for(key)), key);
+  }
+  queue.flush();
+  if (run.old_bundle != nullptr)
+    run.old_bundle->emit_remaining_other_lines([&](std::string_view text) { run.bundle->append(text); });
+  for (const std::string& seal : seals) run.bundle->append(seal);
+  checkpoint();
+  run.bundle->commit();
+}
+
+void sign_into_bundle(Signing& run, const PublicKeys& public_keys, const std::function<void()>& sign_all) {
+  const Selection& selection = run.request.selection;
+  Report& report = run.job.report;
+  const std::unique_ptr<OldBundle> old =
+      OldBundle::open(selection, run.request.force, public_keys, run.verifier, run.job);
+  if (old && !run.request.force) old->refuse_shifted_names(report.files);
+  if (old) old->choose_other_keys(selection, run.job);
+  std::vector<HashKind> seal_hashes;
+  for (const SecretKey& key : run.keys)
+    seal_hashes.push_back(run.request.hash.value_or(default_hash(key.degree())));
+  const std::string path = through_links(selection.bundle);
+  remove_abandoned_in(folder_of(path));
+  BundleWriter bundle(path, seal_hashes, report.files.size());
+  run.old_bundle = old.get();
+  run.bundle = &bundle;
+  sign_all();
+  if (report.exit() == Exit::good) return seal_and_commit(run);
+  report.errors.push_back({Exit::rejected,
+                           {concat(selection.bundle, " was not written, because some files failed"),
+                            "mend or --exclude them, and sign again"}});
+}
+
+// Without its bundle, a file that has no sidecar is not signed after all.
+void withdraw_unwritten(const Selection& selection, Report& report) {
+  for (FileItem& file : report.files) {
+    if (file.status == Status::newly_signed && (!has_sidecars(selection.layout) || file.bundle_only))
+      file.status = Status::pending;
+  }
+}
+
+}  // namespace
+
+void sign_lines(const SignRequest& request, const SecretKeys& keys, Job& job) {
+  const std::size_t files = job.report.files.size();
+  const Plan plan = job.engine.plan_for_files(files * keys.size());
+  const PublicKeys public_keys = public_halves(keys);
+  Signer signer(job.engine.backend(), keys, plan, request.key_mode);
+  Verifier verifier(job.engine.backend(), public_keys, plan);
+  SmallFileWriter sidecars(files);
+  Signing run = {request, keys, job, signer, verifier, sidecars, nullptr, nullptr};
+  const auto sign_all = [&] {
+    work_through(job.report.files, "signing", job, [&run] { return LineSigner(run); });
+    sidecars.finish();
+  };
+  if (!has_bundle(request.selection.layout)) return sign_all();
+  try {
+    sign_into_bundle(run, public_keys, sign_all);
+  } catch (...) {
+    withdraw_unwritten(request.selection, job.report);
+    throw;
+  }
+  if (!job.report.errors.empty()) withdraw_unwritten(request.selection, job.report);
+}
+
+}  // namespace falcongpu

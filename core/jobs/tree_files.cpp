@@ -1,0 +1,176 @@
+#include "core/jobs/tree_files.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <map>
+
+#include "core/base/text.hpp"
+#include "core/files/paths.hpp"
+#include "core/files/walk.hpp"
+#include "core/formats/sidecar.hpp"
+
+namespace falcongpu {
+namespace {
+
+bool parses_as_signature(const std::string& path) {
+  if (path.ends_with(kRawEnding))
+    return degree_of_signature(read_raw_signature(path).value_or(Bytes())).has_value();
+  const std::optional<Sidecar> sidecar = read_sidecar(path);
+  return sidecar && sidecar->fault.empty();
+}
+
+// One folder's share of the tree.
+struct Found {
+  std::vector<FileItem> files;
+  std::vector<std::string> folders;
+  std::vector<std::string> orphans;
+};
+
+class FolderScan {
+ public:
+  FolderScan(const Folder& folder, std::size_t root_size, const TreeRules& rules)
+      : folder_(folder), root_size_(root_size), rules_(rules), layout_(rules.selection.layout) {}
+
+  Found run() {
+    if (folder_.failure) {
+      const std::string path = folder_of(folder_.prefix);
+      const std::size_t name_size = path.size() > root_size_ ? path.size() - root_size_ : path.size();
+      found_.files.emplace_back(path, name_size, Source::walked_file).fail(*folder_.failure);
+    }
+    for (const FolderEntry& entry : folder_.entries) consider(entry, folder_.prefix + entry.name);
+    return std::move(found_);
+  }
+
+ private:
+  [[nodiscard]] std::string_view name_of_path(std::string_view path) const { return path.substr(root_size_); }
+
+  void consider(const FolderEntry& entry, const std::string& path) {
+    if (rules_.filter.exclusions().matches(name_of_path(path))) return;
+    if (entry.type == EntryType::folder) return found_.folders.push_back(path + "/");
+    if (rules_.filter.is_own_output(path)) return;
+    if (entry.name.starts_with(kTemporaryPrefix) && rules_.intent == Intent::sign)
+      return remove_if_abandoned(path);
+    try {
+      if (const auto stem = without_signature_ending(entry.name);
+          stem && handled_as_signature(entry, path, *stem))
+        return;
+    } catch (const FileError&) {
+      // Unreadable, so an ordinary file, which fails in its turn.
+    }
+    add(entry, path);
+  }
+
+  bool handled_as_signature(const FolderEntry& entry, const std::string& path, std::string_view stem) {
+    const FolderEntry* const beside = folder_.find(stem);
+    const bool regular = entry.type == EntryType::file;
+    if (beside != nullptr && beside->type != EntryType::folder) {
+      return layout_ != Layout::bundle || (regular && parses_as_signature(path));
+    }
+    if (!has_sidecars(layout_) || !regular || !entry.name.ends_with(kSidecarEnding)) return false;
+    const Sidecar sidecar = read_sidecar(path).value_or(Sidecar{});
+    const bool names_stem = !sidecar.entries.empty() && sidecar.fault.empty() &&
+                            std::ranges::all_of(sidecar.entries, [stem](const Sidecar::Entry& each) {
+                              return last_component(each.line.name) == stem;
+                            });
+    const bool is_bundle = sidecar.holds_seal() || (sidecar.entries.empty() && ends_in_seal(path));
+    if (!is_bundle && !names_stem) return false;
+    if (!is_bundle) note_orphan(path, folder_.prefix + std::string(stem), sidecar.entries.front().line.key);
+    // A bundle must cover whatever stays in the tree.
+    if (has_bundle(layout_) && (is_bundle || !rules_.selection.prune)) add(entry, path, true);
+    return true;
+  }
+
+  void note_orphan(const std::string& path, const std::string& absent_path, const Fingerprint& key) {
+    if (!rules_.filter.wants(name_of_path(absent_path))) return;
+    if (rules_.intent == Intent::sign) return found_.orphans.push_back(path);
+    FileItem& file =
+        found_.files.emplace_back(absent_path, name_of_path(absent_path).size(), Source::walked_file);
+    file.key = key;
+    file.conclude({Status::missing,
+                   {"its signature is there, but the file is not",
+                    "restore the file, or remove the signature with sign --prune"}});
+  }
+
+  void add(const FolderEntry& entry, const std::string& path, bool bundle_only = false) {
+    if (!rules_.filter.in_shard(name_of_path(path))) return;
+    const bool link = entry.type == EntryType::link;
+    FileItem& file = found_.files.emplace_back(path, name_of_path(path).size(),
+                                               link ? Source::walked_link : Source::walked_file);
+    file.bundle_only = bundle_only;
+    if (layout_ != Layout::bundle) {
+      file.lacks_sidecar =
+          folder_.find(concat(entry.name, layout_ == Layout::raw ? kRawEnding : kSidecarEnding)) == nullptr;
+    }
+    if (entry.type == EntryType::special) {
+      file.conclude({Status::error,
+                     {"it is a pipe, socket or device, not a regular file",
+                      "move it away, or pass over it with --exclude"}});
+    } else if (link && layout_ == Layout::raw) {
+      file.conclude({Status::error,
+                     {"it is a link, which a raw signature cannot describe",
+                      "name it on its own to follow it, or pass over it with --exclude"}});
+    }
+  }
+
+  const Folder& folder_;
+  std::size_t root_size_;
+  const TreeRules& rules_;
+  Layout layout_;
+  Found found_;
+};
+
+// Puts each folder's files between those of the folder above, which gives the order of names without a sort.
+void gather(std::map<std::string, Found>& all, const std::string& prefix, std::vector<FileItem>& files) {
+  Found found = std::move(all.at(prefix));
+  std::ranges::sort(found.folders);
+  auto file = found.files.begin();
+  for (const std::string& folder : found.folders) {
+    for (; file != found.files.end() && file->path < folder; ++file) files.push_back(std::move(*file));
+    gather(all, folder, files);
+  }
+  std::move(file, found.files.end(), std::back_inserter(files));
+}
+
+void deal_with_orphans(std::vector<std::string> orphans, std::size_t root_size, bool prune, Report& report) {
+  if (orphans.empty()) return;
+  std::ranges::sort(orphans);
+  if (!prune) {
+    return report.warn({concat(counted(orphans.size(), "signature"), " without a file, such as ",
+                               orphans.front(), ", will fail verify"),
+                        "remove them with --prune"});
+  }
+  for (const std::string& path : orphans) {
+    if (unlink(path.c_str()) == 0) {
+      report.pruned.push_back(path.substr(root_size));
+    } else {
+      const FileError error = FileError::from_errno("remove", path, errno);
+      report.files.emplace_back(path, path.size() - root_size, Source::walked_file).fail(error);
+    }
+  }
+}
+
+}  // namespace
+
+void add_tree(const std::string& root_prefix, const std::string& name_prefix, const TreeRules& rules,
+              Job& job) {
+  std::mutex mutex;
+  std::map<std::string, Found> all;
+  std::vector<std::string> orphans;
+  std::size_t count = job.report.files.size();
+  walk(root_prefix + name_prefix, job.engine.threads(), [&](const Folder& folder) {
+    Found found = FolderScan(folder, root_prefix.size(), rules).run();
+    job.progress.advance(found.files.size());
+    const std::lock_guard lock(mutex);
+    count += found.files.size();
+    job.engine.expect(rules.each * count);
+    std::ranges::move(found.orphans, std::back_inserter(orphans));
+    return all.emplace(folder.prefix, std::move(found)).first->second.folders;
+  });
+  if (job.report.files.empty()) job.report.files.reserve(count);
+  gather(all, root_prefix + name_prefix, job.report.files);
+  deal_with_orphans(std::move(orphans), root_prefix.size(), rules.selection.prune, job.report);
+}
+
+}  // namespace falcongpu

@@ -1,0 +1,223 @@
+#include "core/keys/key_file.hpp"
+
+#include <openssl/err.h>
+#include <openssl/pem.h>
+
+#include <algorithm>
+
+#include "core/base/text.hpp"
+#include "core/base/threads.hpp"
+#include "core/files/input.hpp"
+#include "core/files/paths.hpp"
+#include "core/files/walk.hpp"
+#include "core/keys/key_der.hpp"
+
+namespace falcongpu {
+namespace {
+
+using Form = StoredKey::Form;
+using Bio = Handle<BIO, BIO_free>;
+
+constexpr std::size_t kLargestKeyFile = std::size_t{16} << 30;
+constexpr std::size_t kSniffedBytes = 1 << 16;
+constexpr std::string_view kBegin = "-----BEGIN ";
+constexpr std::string_view kEnd = "-----END ";
+constexpr const char* kMakeOneHint = "give a file made by falcongpu keygen, oqs-provider or BouncyCastle";
+
+bool is_pem(ByteView content) {
+  return text_of(content).substr(0, kSniffedBytes).find(kBegin) != std::string_view::npos;
+}
+
+bool is_raw(ByteView content) {
+  return !content.empty() &&
+         (degree_in_header(content.front(), kPublicKind) || degree_in_header(content.front(), kSecretKind)) &&
+         !is_utf8(text_of(content).substr(0, 512));  // the headers are also a tab, a newline, Y and Z
+}
+
+StoredKey read_pem_block(ByteView block, const std::string& origin) {
+  const Bio input(BIO_new_mem_buf(block.data(), static_cast<int>(block.size())));
+  char* label = nullptr;
+  char* headers = nullptr;
+  u8* data = nullptr;
+  long size = 0;
+  const bool read =
+      input && PEM_read_bio_ex(input.get(), &label, &headers, &data, &size, PEM_FLAG_SECURE) == 1;
+  ERR_clear_error();
+  if (!read) {
+    throw Error(origin + ": the PEM text is damaged or cut short",
+                "check that it was copied whole, with its line breaks");
+  }
+  const auto wipe = [size](u8* bytes) { OPENSSL_secure_clear_free(bytes, static_cast<std::size_t>(size)); };
+  const auto free_text = [](char* text) { OPENSSL_secure_free(text); };
+  const std::unique_ptr<u8, decltype(wipe)> der(data, wipe);
+  const std::array<std::unique_ptr<char, decltype(free_text)>, 2> texts = {
+      {{label, free_text}, {headers, free_text}}};
+  for (const auto& [name, form] : {std::pair{PEM_STRING_PUBLIC, Form::spki},
+                                   {PEM_STRING_PKCS8INF, Form::pkcs8},
+                                   {PEM_STRING_PKCS8, Form::encrypted_pkcs8}}) {
+    if (std::string_view(label) == name) return {form, {data, data + size}, origin};
+  }
+  throw Error(concat(origin, ": it holds PEM of type ", excerpt(label), ", not a Falcon key"), kMakeOneHint);
+}
+
+// Indentation and blank lines go first, since pasting a key into YAML or a form adds them.
+StoredKeys split_pem(std::string_view text, const std::string& origin) {
+  StoredKeys keys;
+  SecretBytes block;
+  u64 first_line = 0;
+  const auto finish_block = [&] {
+    keys.push_back(read_pem_block(block, keys.empty() ? origin : concat(origin, ":", first_line)));
+    block.clear();
+  };
+  for (u64 number = 1; !text.empty(); ++number) {
+    const std::string_view line = trimmed(without_bom(take_until(text, '\n')));
+    if (line.starts_with(kBegin) && !block.empty()) finish_block();
+    if (block.empty()) first_line = number;
+    const bool is_marker = line.find(kBegin) != std::string_view::npos || line.starts_with(kEnd);
+    if (line.empty() || (block.empty() && !is_marker)) continue;
+    block.insert(block.end(), line.begin(), line.end());
+    block.push_back('\n');
+    if (line.starts_with(kEnd) || block.size() > kSniffedBytes) finish_block();
+  }
+  if (!block.empty()) finish_block();
+  return keys;
+}
+
+StoredKeys split_raw(ByteView content, const std::string& origin) {
+  const auto secret_degree = degree_in_header(content.front(), kSecretKind);
+  const Sizes sizes =
+      sizes_of(secret_degree.value_or(degree_in_header(content.front(), kPublicKind).value_or(Degree{})));
+  std::size_t size = secret_degree ? sizes.secret_key : sizes.public_key;
+  if (content.size() % size != 0) size = content.size();  // one key, whose length is then reported
+  StoredKeys keys;
+  for (; !content.empty(); content = content.subspan(size)) {
+    keys.push_back({secret_degree ? Form::raw_secret : Form::raw_public,
+                    {content.data(), content.data() + size},
+                    origin});
+  }
+  return keys;
+}
+
+template <class Open>
+auto naming_origin(const std::string& origin, Open open) {
+  try {
+    return open();
+  } catch (const Error& error) {
+    throw Error(concat(origin, ": ", error.what()), error.hint());
+  }
+}
+
+template <class Key, class Open>
+KeyRing<Key> open_all(const StoredKeys& stored, unsigned threads, Open open) {
+  std::vector<std::optional<Key>> opened(stored.size());
+  parallel_for(stored.size(), threads, [&](std::size_t i) { opened[i] = open(stored[i]); });
+  KeyRing<Key> ring;
+  for (std::optional<Key>& key : opened) ring.add(std::move(*key));
+  return ring;
+}
+
+void append_pem_block(SecretBytes& out, const char* label, ByteView der) {
+  const Bio text(BIO_new(BIO_s_secmem()));
+  require_openssl(text &&
+                  PEM_write_bio(text.get(), label, "", der.data(), static_cast<long>(der.size())) > 0);
+  char* first = nullptr;
+  const long size = BIO_get_mem_data(text.get(), &first);
+  out.insert(out.end(), first, first + size);
+}
+
+}  // namespace
+
+PublicKey StoredKey::open_public() const {
+  return naming_origin(origin, [this] {
+    if (is_secret())
+      throw Error("this is a secret key, and verifying takes the public one", "give the .pub file to -p");
+    return form == Form::spki ? from_spki(bytes) : PublicKey::decode(bytes);
+  });
+}
+
+SecretKey StoredKey::open_secret(KeyCipher& cipher) const {
+  return naming_origin(origin, [&] {
+    if (!is_secret())
+      throw Error("this is a public key, and signing takes the secret one", "give the .key file to -k");
+    if (form == Form::raw_secret) return SecretKey::decode(bytes);
+    return form == Form::pkcs8 ? from_pkcs8(bytes) : from_pkcs8(cipher.decrypt(bytes));
+  });
+}
+
+StoredKeys split_keys(ByteView content, const std::string& origin) {
+  if (is_pem(content)) return split_pem(text_of(content), origin);
+  if (is_raw(content)) return split_raw(content, origin);
+  if (looks_like_utf16(text_of(content))) throw Error(origin + ": the file is UTF-16", "save it as UTF-8");
+  throw Error(origin + (content.empty() ? " is empty, so it holds no key"
+                                        : " is not a Falcon key, in PEM or as raw bytes"),
+              kMakeOneHint);
+}
+
+StoredKeys read_key_file(const std::string& path) {
+  const NamedInput input(path, NamedPipes::allow);
+  SecretBytes content;
+  const bool ended = input.read_up_to(kSniffedBytes, content);
+  if (!ended && (is_pem(content) || is_raw(content)) && !input.read_up_to(kLargestKeyFile, content)) {
+    throw Error(input.name() + " is larger than 16 GiB", "split the keys over several runs");
+  }
+  return split_keys(content, input.name());
+}
+
+bool is_secret_key(ByteView start) {
+  try {
+    const std::size_t second = text_of(start).find(kBegin, text_of(start).find(kBegin) + 1);
+    const StoredKey key = split_keys(start.first(std::min(second, start.size())), "").at(0);
+    KeyCipher unused({});
+    if (key.form != Form::encrypted_pkcs8) std::ignore = key.open_secret(unused);
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+void read_keys(const std::string& path, Half half, KeySource& into) {
+  const auto wanted = [half](const StoredKey& key) { return key.is_secret() == (half == Half::secret); };
+  const auto add_file = [&](const std::string& file, bool may_lack_half) {
+    StoredKeys keys = read_key_file(file);
+    const bool has_half = std::ranges::any_of(keys, wanted);
+    if (has_half || may_lack_half) std::erase_if(keys, std::not_fn(wanted));  // else opening them explains
+    if (has_half) into.files.push_back(file);
+    std::ranges::move(keys, std::back_inserter(into.keys));
+  };
+  if (!is_folder(path)) return add_file(path, false);
+
+  const Folder folder = read_folder(as_prefix(path));
+  if (folder.failure) throw FileError(*folder.failure);
+  const std::size_t before = into.keys.size();
+  for (const FolderEntry& entry : folder.entries) {
+    const std::string file = folder.prefix + entry.name;
+    const bool other_half = entry.name.ends_with(half == Half::secret ? ".pub" : ".key");  // maybe unreadable
+    if (!entry.name.starts_with('.') && !other_half && entry.type != EntryType::special && !is_folder(file))
+      add_file(file, true);
+  }
+  if (into.keys.size() == before) {
+    throw Error(concat("the folder ", path, " holds no ", half == Half::secret ? "secret" : "public", " key"),
+                kMakeOneHint);
+  }
+}
+
+PublicKeys open_public_keys(const StoredKeys& stored, unsigned threads) {
+  return open_all<PublicKey>(stored, threads, [](const StoredKey& key) { return key.open_public(); });
+}
+
+SecretKeys open_secret_keys(const StoredKeys& stored, KeyCipher& cipher, unsigned threads) {
+  return open_all<SecretKey>(stored, threads,
+                             [&cipher](const StoredKey& key) { return key.open_secret(cipher); });
+}
+
+void append_pem(SecretBytes& out, const PublicKey& key) {
+  append_pem_block(out, PEM_STRING_PUBLIC, to_spki(key));
+}
+
+void append_pem(SecretBytes& out, const SecretKey& key, KeyCipher* cipher) {
+  const SecretBytes der = to_pkcs8(key);
+  if (cipher == nullptr) return append_pem_block(out, PEM_STRING_PKCS8INF, der);
+  append_pem_block(out, PEM_STRING_PKCS8, cipher->encrypt(der));
+}
+
+}  // namespace falcongpu
