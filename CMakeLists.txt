@@ -8,6 +8,7 @@ option(FALCONGPU_WERROR "Treat warnings as errors" OFF)
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
 endif()
+set(CMAKE_CXX_FLAGS_RELEASE "-O2")
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
@@ -23,6 +24,10 @@ find_package(CLI11 2.1 REQUIRED)
 
 # Every back end must round alike, so nothing may fuse or reorder floating-point operations.
 set(host_options -ffp-contract=off -fno-fast-math -fno-math-errno -fstack-protector-strong -Wall -Wextra -Wshadow)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  # These fire inside the standard library on sound code.
+  list(APPEND host_options -Wno-restrict -Wno-stringop-overflow -Wno-stringop-overread -Wno-array-bounds)
+endif()
 if(FALCONGPU_WERROR)
   list(APPEND host_options -Werror)
 endif()

@@ -1,0 +1,66 @@
+#include "cli/console.hpp"
+
+#include <unistd.h>
+
+#include <charconv>
+#include <cstdio>
+#include <cstdlib>
+
+#include "core/base/text.hpp"
+
+namespace falcongpu::cli {
+namespace {
+
+void print_message(std::string_view label, Colour colour, std::string_view text, std::string_view hint) {
+  std::string lines =
+      concat("falcongpu: ", coloured(label, colour, STDERR_FILENO), ": ", printable(text), "\n");
+  if (!hint.empty()) lines += concat("falcongpu: hint: ", printable(hint), "\n");
+  print_diagnostic(lines);
+}
+
+std::string_view variable(const char* name) {
+  const char* const value = std::getenv(name);
+  return value == nullptr ? "" : value;
+}
+
+}  // namespace
+
+bool is_interactive(int descriptor) { return isatty(descriptor) == 1 && variable("TERM") != "dumb"; }
+
+std::string coloured(std::string_view text, Colour colour, int descriptor) {
+  if (!is_interactive(descriptor) || !variable("NO_COLOR").empty()) return std::string(text);
+  return concat("\x1b[1;", static_cast<int>(colour), "m", text, "\x1b[0m");
+}
+
+void print_diagnostic(std::string_view text) {
+  std::ignore = std::fwrite(text.data(), 1, text.size(), stderr);
+}
+
+void print_error(const Explanation& why) { print_message("error", Colour::red, why.detail, why.hint); }
+
+void print_warning(const Explanation& why) { print_message("warning", Colour::yellow, why.detail, why.hint); }
+
+void print_failure(const FileItem& file) {
+  print_message(name_of(file.status), Colour::red, concat(file.name(), ": ", file.why->detail),
+                file.why->hint);
+}
+
+void print_output(std::string_view text) { write_all(STDOUT_FILENO, text, "standard output"); }
+
+std::string fixed_text(double value, int decimals) {
+  std::array<char, 320> digits{};
+  return {digits.data(),
+          std::to_chars(digits.begin(), digits.end(), value, std::chars_format::fixed, decimals).ptr};
+}
+
+std::string duration_text(double seconds) {
+  if (seconds < 100) return fixed_text(seconds, seconds < 10 ? 2 : 0) + " s";
+  return seconds < 6000 ? fixed_text(seconds / 60, 0) + " min" : fixed_text(seconds / 3600, 1) + " h";
+}
+
+std::string padded(std::string text, std::size_t width, bool to_right) {
+  if (text.size() < width) text.insert(to_right ? 0 : text.size(), width - text.size(), ' ');
+  return text;
+}
+
+}  // namespace falcongpu::cli

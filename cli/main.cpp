@@ -1,0 +1,66 @@
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <csignal>
+
+#include "cli/commands.hpp"
+#include "cli/console.hpp"
+#include "cli/run.hpp"
+
+namespace falcongpu::cli {
+namespace {
+
+// The first interrupt lets the workers stop between files. A second ends the process at once.
+void handle_signals() {
+  struct sigaction action {};
+  action.sa_handler = [](int) { request_interrupt(); };
+  action.sa_flags = SA_RESETHAND;
+  for (const int number : {SIGINT, SIGTERM, SIGHUP}) {
+    struct sigaction inherited {};
+    if (sigaction(number, nullptr, &inherited) == 0 && inherited.sa_handler != SIG_IGN)
+      sigaction(number, &action, nullptr);
+  }
+  action.sa_handler = SIG_IGN;  // these then come back as failed writes
+  action.sa_flags = 0;
+  for (const int number : {SIGPIPE, SIGXFSZ}) sigaction(number, &action, nullptr);
+}
+
+// Were one closed, a file opened later would take its number, and get the messages meant for it.
+void occupy_standard_descriptors() {
+  for (const int number : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (fcntl(number, F_GETFD) < 0) std::ignore = open("/dev/null", O_RDONLY);
+  }
+}
+
+Exit run(const ShowText& show) {
+  print_output(show.text);
+  return Exit::good;
+}
+
+Exit run_arguments(const std::vector<std::string>& arguments) {
+  Command command;
+  try {
+    command = parse_command(arguments);
+  } catch (const Error&) {
+    const Explanation why = explain_current_exception();
+    print_error(why);
+    report_usage_error(arguments, why);
+    return Exit::unfinished;
+  }
+  return std::visit([](const auto& options) { return run(options); }, command);
+}
+
+}  // namespace
+}  // namespace falcongpu::cli
+
+int main(int argc, char** argv) {
+  using namespace falcongpu;
+  cli::occupy_standard_descriptors();
+  cli::handle_signals();
+  try {
+    return static_cast<int>(cli::run_arguments({argv + 1, argv + argc}));
+  } catch (const std::exception&) {
+    cli::print_error(cli::explain_current_exception());
+    return static_cast<int>(Exit::unfinished);
+  }
+}

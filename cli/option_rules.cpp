@@ -1,0 +1,111 @@
+#include "cli/option_rules.hpp"
+
+#include <algorithm>
+
+#include "core/base/text.hpp"
+#include "core/files/paths.hpp"
+
+namespace falcongpu::cli {
+namespace {
+
+struct Rule {
+  bool broken;
+  const char* message;
+};
+
+Conflict first_broken(std::initializer_list<Rule> rules) {
+  for (const Rule& rule : rules) {
+    if (rule.broken) return rule.message;
+  }
+  return std::nullopt;
+}
+
+bool concerns_files(const Selection& selection) {
+  return selection.root || !selection.excludes.empty() || selection.shard ||
+         selection.layout != Layout::sidecars;
+}
+
+// `others` are further paths that may name standard input.
+Conflict conflict_in(const RunOptions& run, const Selection& selection, LayoutFlags layout,
+                     bool has_checksums, std::vector<std::string> others) {
+  const int sources = int{!selection.paths.empty()} + int{selection.manifest.has_value()} +
+                      int{run.records.has_value()} + int{has_checksums};
+  others.insert(others.end(), run.key_paths.begin(), run.key_paths.end());
+  others.insert(others.end(), {selection.manifest.value_or(""), run.records.value_or(""), selection.bundle});
+  const auto on_standard_input =
+      std::ranges::count_if(others, [](const std::string& path) { return descriptor_named(path) == 0; });
+  return first_broken({
+      {sources == 0, "nothing to do: give files or folders, or --manifest"},
+      {sources > 1, "give only one of: paths, --manifest, --checksums, --records"},
+      {layout.raw && (layout.sidecars || !selection.bundle.empty()),
+       "--raw does not go with --bundle or --sidecars"},
+      {run.records && selection.report == "-",
+       "--records answers on standard output, so give --report a file"},
+      {run.records && concerns_files(selection), "--records does not go with options that concern files"},
+      {on_standard_input > 1, "only one option can read standard input"},
+  });
+}
+
+}  // namespace
+
+Layout LayoutFlags::choose(const Selection& selection) const {
+  if (raw) return Layout::raw;
+  if (selection.bundle.empty()) return Layout::sidecars;
+  return sidecars ? Layout::bundle_and_sidecars : Layout::bundle;
+}
+
+Conflict conflict_in(const PasswordOptions& password) {
+  return first_broken(
+      {{password.ask && (password.file || password.variable), "give only one password option"}});
+}
+
+Conflict conflict_in(const SignOptions& options, LayoutFlags layout) {
+  const SignRequest& request = options.request;
+  const Selection& selection = request.selection;
+  const bool bare = layout.raw || options.run.records;
+  if (Conflict conflict = conflict_in(options.password)) return conflict;
+  if (Conflict conflict =
+          conflict_in(options.run, selection, layout, false, {options.password.file.value_or("")}))
+    return conflict;
+  return first_broken({
+      {options.run.key_paths.empty() && options.run.key_variables.empty(),
+       "signing needs a secret key: give -k or --key-env"},
+      {request.pad && !layout.raw, "--pad needs --raw"},
+      {bare && (!request.note.empty() || request.hash), "a raw signature binds no note and uses no --hash"},
+      {options.run.records && (request.force || layout.sidecars),
+       "--records does not go with options that concern files"},
+      {selection.trust_digests && !selection.manifest, "--trust-digests needs --manifest"},
+      {selection.trust_digests && layout.raw,
+       "--raw signs a file's own bytes, so it does not go with --trust-digests"},
+      {selection.prune && (bare || selection.manifest),
+       "--prune removes sidecars met in a folder, so it does not go with --raw, --manifest or --records"},
+      {descriptor_named(selection.bundle) || selection.bundle == "/dev/stdout",
+       "--bundle needs a file, which appears only when it is whole"},
+      {selection.shard && has_bundle(selection.layout) && request.note.empty(),
+       "a shard's bundle needs a --note unique to the run, such as a build number, so that runs cannot be "
+       "mixed"},
+      {!is_utf8(request.note), "--note must be UTF-8 text"},
+      {request.note.size() > kLongestField, "--note is longer than 65,535 bytes"},
+  });
+}
+
+Conflict conflict_in(const VerifyOptions& options, LayoutFlags layout) {
+  const Selection& selection = options.request.selection;
+  const Expectations& expected = options.request.expected;
+  const bool one_file =
+      options.checksums || (selection.paths.size() == 1 && !is_folder(selection.paths.front()));
+  if (Conflict conflict = conflict_in(options.run, selection, layout, options.checksums.has_value(), {}))
+    return conflict;
+  return first_broken({
+      {options.run.key_paths.empty() && options.run.key_variables.empty() && !options.run.records,
+       "verifying needs a public key: give -p or --key-env"},
+      {(layout.raw || options.run.records) && (expected.note || expected.name || expected.any_name),
+       "a raw signature binds no name or note to check"},
+      {expected.name && expected.any_name, "--name does not go with --any-name"},
+      {expected.name && !one_file, "--name is for a single file"},
+      {options.checksums && selection.layout != Layout::sidecars,
+       "--checksums reads the list's sidecar, so it does not go with --bundle or --raw"},
+  });
+}
+
+}  // namespace falcongpu::cli

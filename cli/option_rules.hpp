@@ -1,0 +1,21 @@
+// Which options go together. One that would have no effect is refused, so that nobody relies on it.
+#pragma once
+
+#include "cli/options.hpp"
+
+namespace falcongpu::cli {
+
+struct LayoutFlags {
+  bool sidecars = false;
+  bool raw = false;
+
+  [[nodiscard]] Layout choose(const Selection& selection) const;
+};
+
+// What is wrong, if anything is.
+using Conflict = std::optional<std::string>;
+Conflict conflict_in(const PasswordOptions& password);
+Conflict conflict_in(const SignOptions& options, LayoutFlags layout);
+Conflict conflict_in(const VerifyOptions& options, LayoutFlags layout);
+
+}  // namespace falcongpu::cli

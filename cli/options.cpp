@@ -1,0 +1,308 @@
+#include "cli/options.hpp"
+
+#include <CLI/CLI.hpp>
+
+#include "cli/option_rules.hpp"
+#include "core/base/text.hpp"
+#include "core/pipeline/signer.hpp"
+
+namespace falcongpu::cli {
+namespace {
+
+constexpr const char* kOverview = R"(Signs and verifies in bulk with Falcon, the post-quantum signature.
+
+Usage:
+  falcongpu keygen  -o NAME               make NAME.key and NAME.pub
+  falcongpu sign    -k NAME.key PATH...   sign files and folders
+  falcongpu verify  -p NAME.pub PATH...   check them
+  falcongpu inspect FILE                  describe a key, signature or bundle
+  falcongpu bench                         measure this machine
+  falcongpu --version
+
+Exit status: 0 all good, 1 something was rejected, 2 the job could not be finished.
+See falcongpu COMMAND --help, and man falcongpu.
+)";
+
+template <class T>
+using Choices = std::vector<std::pair<std::string, T>>;
+
+template <class T, class Values>
+Choices<T> named(const Values& values) {
+  Choices<T> choices;
+  for (const auto value : values) choices.emplace_back(name_of(value), value);
+  return choices;
+}
+
+// One command's options. Each command is parsed on its own, so that a file may be called "sign".
+class Parser {
+ public:
+  Parser(const std::string& command, const std::string& summary) : app_(summary, "falcongpu " + command) {
+    app_.allow_extras();
+    app_.get_formatter()->column_width(34);
+  }
+
+  void flag(const std::string& names, bool& value, const std::string& help) {
+    app_.add_flag(names, value, help);
+  }
+
+  CLI::Option* text(const std::string& names, const std::string& placeholder, const std::string& help,
+                    const std::function<void(const std::string&)>& take) {
+    return app_.add_option_function<std::string>(names, take, help)->type_name(placeholder);
+  }
+
+  // An empty value is refused, since an unset shell variable must not quietly change the job.
+  template <class Text>
+  CLI::Option* path(const std::string& names, const std::string& placeholder, Text& value,
+                    const std::string& help) {
+    return text(names, placeholder, help,
+                [names, &value](const std::string& given) { value = not_empty(names, given); });
+  }
+
+  void repeated(const std::string& names, const std::string& placeholder, std::vector<std::string>& values,
+                const std::string& help) {
+    const auto take = [names, &values](const CLI::results_t& given) {
+      for (const std::string& each : given) values.push_back(not_empty(names, each));
+      return true;
+    };
+    app_.add_option(names, take, help + " (may repeat)")->type_name(placeholder)->take_all();
+  }
+
+  template <class Number>
+  void number(const std::string& names, Number& value, u64 largest, const std::string& help,
+              u64 smallest = 1) {
+    text(names, "N", help, [=, &value](const std::string& given) {
+      const std::optional<u64> parsed = parse_number(given);
+      if (!parsed || *parsed < smallest || *parsed > largest) {
+        throw CLI::ValidationError(
+            concat(names, " takes a whole number from ", smallest, " to ", with_commas(largest)));
+      }
+      value = static_cast<Number>(*parsed);
+    });
+  }
+
+  template <class T>
+  void choice(const std::string& names, T& value, const Choices<T>& choices, const std::string& help) {
+    std::string all;
+    for (const auto& [name, meaning] : choices) all += (all.empty() ? "" : "|") + name;
+    text(names, all, help, [=, &value](const std::string& given) {
+      for (const auto& [name, meaning] : choices) {
+        if (name != lower_case(given)) continue;
+        value = meaning;
+        return;
+      }
+      throw CLI::ValidationError(concat(names, " takes ", all, ", not ", excerpt(given)));
+    });
+  }
+
+  // Returns the operands, which CLI11 would split if they looked like "[a,b]".
+  std::vector<std::string> parse(const std::vector<std::string>& arguments,
+                                 const std::string& operands_help = "") {
+    app_.footer(operands_help);
+    try {
+      app_.parse(std::vector<std::string>(arguments.rbegin(), arguments.rend() - 1));
+    } catch (const CLI::CallForHelp&) {
+      throw ShowHelp(app_.help());
+    } catch (const CLI::Error& error) {
+      refuse(error.what());
+    }
+    std::vector<std::string> operands;
+    bool options_ended = false;
+    for (const std::string& argument : app_.remaining()) {
+      if (!options_ended && argument == "--") {
+        options_ended = true;
+      } else if (!options_ended && argument.size() > 1 && argument.front() == '-') {
+        refuse("unknown option " + argument);
+      } else {
+        operands.push_back(argument);
+      }
+    }
+    if (operands_help.empty() && !operands.empty()) refuse("unexpected argument " + operands.front());
+    return operands;
+  }
+
+  [[noreturn]] void refuse(const std::string& cause) const {
+    throw Error(cause, concat("see ", app_.get_name(), " --help"));
+  }
+
+  class ShowHelp : public std::runtime_error {
+   public:
+    using std::runtime_error::runtime_error;
+  };
+
+ private:
+  static std::string not_empty(const std::string& names, const std::string& given) {
+    if (given.empty()) throw CLI::ValidationError(names + " was given an empty value");
+    return given;
+  }
+
+  CLI::App app_;
+};
+
+void add_engine_options(Parser& parser, EngineOptions& engine,
+                        const std::string& backend_help = "Where the work runs; auto picks the faster") {
+  parser.choice(
+      "--backend", engine.choice,
+      {{"auto", BackendChoice::automatic}, {"cpu", BackendChoice::cpu}, {"gpu", BackendChoice::gpu}},
+      backend_help);
+  parser.number("--device", engine.device, 1023, "Which GPU, from 0", 0);
+  parser.number("--threads", engine.threads, 1024, "Worker threads; by default one for each processor");
+}
+
+void add_password_options(Parser& parser, PasswordOptions& password) {
+  CLI::Option* const file = parser.path("--password-file", "FILE", password.file,
+                                        "Take the key's password from this file's first line");
+  parser.path("--password-env", "VAR", password.variable, "Take it from this environment variable")
+      ->excludes(file);
+  parser.flag("--ask-password", password.ask, "Ask for it on the terminal");
+}
+
+void add_key_mode(Parser& parser, std::optional<KeyMode>& mode, const std::string& help) {
+  auto choices = named<std::optional<KeyMode>>(std::array{KeyMode::tree, KeyMode::balanced, KeyMode::raw});
+  choices.emplace(choices.begin(), "auto", std::nullopt);
+  parser.choice("--key-mode", mode, choices, help);
+}
+
+void add_run_options(Parser& parser, RunOptions& run, Selection& selection) {
+  parser.repeated("--key-env", "VAR", run.key_variables, "An environment variable that holds keys in PEM");
+  parser.path("--manifest", "FILE", selection.manifest, "Take the files from this list; - is standard input");
+  parser.path("--root", "DIR", selection.root, "Make names relative to this folder");
+  parser.repeated("--exclude", "GLOB", selection.excludes, "Pass over names or components that match");
+  parser.text("--shard", "I/N", "Cover only this share of the names", [&selection](const std::string& given) {
+    selection.shard = Shard::parse(given);
+    if (!selection.shard) throw CLI::ValidationError("--shard takes I/N with I from 1 to N, such as 2/8");
+  });
+  parser.path("--records", "FILE", run.records, "Answer JSON Lines on standard output; - is standard input");
+  parser.path("--report", "FILE", selection.report, "Write a JSON report; - is standard output");
+  add_engine_options(parser, run.engine);
+  parser.flag("-q,--quiet", run.quiet, "Print only failures and warnings");
+}
+
+Command parse_keygen(const std::vector<std::string>& arguments) {
+  KeygenOptions options;
+  Parser parser("keygen",
+                "Makes NAME.key, the secret key, and NAME.pub. A password option encrypts the first.");
+  parser.path("-o,--output", "NAME", options.request.name, "The files' name without its ending")->required();
+  parser.choice("-a,--algorithm", options.request.degree, named<Degree>(kDegrees), "By default falcon-512");
+  parser.number("--count", options.request.count, 1'000'000'000, "How many keys to put in the two files");
+  add_password_options(parser, options.password);
+  add_engine_options(parser, options.engine);
+  parser.flag("-q,--quiet", options.quiet, "Print only failures and warnings");
+  parser.parse(arguments);
+  if (const auto conflict = conflict_in(options.password)) parser.refuse(*conflict);
+  return options;
+}
+
+Command parse_sign(const std::vector<std::string>& arguments) {
+  SignOptions options;
+  SignRequest& request = options.request;
+  Selection& selection = request.selection;
+  LayoutFlags layout;
+  Parser parser("sign", "Signs files and folders: falcongpu sign -k KEY [OPTIONS] PATH...");
+  parser.repeated("-k,--key", "KEY", options.run.key_paths, "A file or folder of secret keys");
+  parser.path("--bundle", "FILE", selection.bundle, "Write one sealed bundle instead of sidecars");
+  parser.flag("--sidecars", layout.sidecars, "Write sidecars as well as the bundle");
+  parser.flag("--raw", layout.raw, "Write bare Falcon signatures to FILE.falcon");
+  parser.flag("--pad", request.pad, "Fill raw signatures to 666 or 1,280 bytes");
+  parser.text("--note", "TEXT", "Sign this too, such as a version",
+              [&request](const std::string& note) { request.note = note; });
+  parser.choice("--hash", request.hash, named<std::optional<HashKind>>(kHashKinds),
+                "By default a manifest's own, or the one that suits the key");
+  parser.flag("--prune", selection.prune, "Remove sidecars whose files are gone");
+  parser.flag("--force", request.force, "Sign every file anew, whatever is there");
+  parser.flag("--trust-digests", selection.trust_digests,
+              "Sign the manifest's digests without reading the files");
+  add_key_mode(parser, request.key_mode, "How much of each key is kept expanded");
+  add_password_options(parser, options.password);
+  add_run_options(parser, options.run, selection);
+  selection.paths = parser.parse(arguments, "Each PATH is a file or a folder.");
+  selection.layout = layout.choose(selection);
+  if (const auto conflict = conflict_in(options, layout)) parser.refuse(*conflict);
+  return options;
+}
+
+Command parse_verify(const std::vector<std::string>& arguments) {
+  VerifyOptions options;
+  Selection& selection = options.request.selection;
+  Expectations& expected = options.request.expected;
+  LayoutFlags layout;
+  Parser parser("verify", "Checks files and folders: falcongpu verify -p PUB [OPTIONS] PATH...");
+  parser.repeated("-p,--public-key", "PUB", options.run.key_paths, "A file or folder of trusted public keys");
+  parser.path("--bundle", "FILE", selection.bundle, "Check against this bundle instead of sidecars");
+  parser.flag("--raw", layout.raw, "Check bare Falcon signatures in FILE.falcon");
+  parser.path("--checksums", "FILE", options.checksums, "Check this signed list, then all that it lists");
+  parser.text("--note", "TEXT", "Reject any other note",
+              [&expected](const std::string& note) { expected.note = note; });
+  parser.path("--name", "NAME", expected.name, "The name that a single file must be signed under");
+  parser.flag("--any-name", expected.any_name, "Do not compare names");
+  add_run_options(parser, options.run, selection);
+  selection.paths = parser.parse(arguments, "Each PATH is a file or a folder.");
+  selection.layout = layout.choose(selection);
+  if (expected.name) expected.name = tidy_name(*expected.name);
+  if (const auto conflict = conflict_in(options, layout)) parser.refuse(*conflict);
+  return options;
+}
+
+Command parse_inspect(const std::vector<std::string>& arguments) {
+  InspectOptions options;
+  Parser parser("inspect",
+                "Describes a key, signature or bundle without verifying it: falcongpu inspect FILE");
+  add_password_options(parser, options.password);
+  const std::vector<std::string> operands =
+      parser.parse(arguments, "An encrypted key is opened only with a password option.");
+  if (operands.size() != 1) parser.refuse("inspect takes one file");
+  if (const auto conflict = conflict_in(options.password)) parser.refuse(*conflict);
+  options.path = operands.front();
+  return options;
+}
+
+Command parse_bench(const std::vector<std::string>& arguments) {
+  BenchOptions options;
+  Parser parser("bench", "Measures the pipeline from ordinary memory and back, with every check on.");
+  parser.choice("--operation", options.operation, named<std::optional<Operation>>(kOperations),
+                "By default all");
+  parser.choice("-a,--algorithm", options.degree, named<std::optional<Degree>>(kDegrees), "By default both");
+  add_engine_options(parser, options.engine, "auto measures each that works");
+  parser.number("--batch", options.batch, 1 << 20, "Items in a batch; by default the back end chooses");
+  parser.number("--keys", options.keys, 1 << 20, "How many keys take turns");
+  add_key_mode(parser, options.key_mode, "With raw, every item carries its own key, secret or public");
+  parser.text("--seconds", "S", "About how long to time each case", [&options](const std::string& given) {
+    if (!CLI::detail::lexical_cast(given, options.seconds) ||
+        !(options.seconds > 0 && options.seconds <= 3600)) {
+      throw CLI::ValidationError("--seconds takes a number above 0, up to 3600");
+    }
+  });
+  parser.path("--json", "FILE", options.json, "Write the results as JSON; - is standard output");
+  parser.parse(arguments);
+  return options;
+}
+
+}  // namespace
+
+Command parse_command(const std::vector<std::string>& arguments) {
+  constexpr const char* kHint =
+      "the commands are keygen, sign, verify, inspect and bench; see falcongpu --help";
+  if (arguments.empty()) throw Error("no command was given", kHint);
+  for (const std::string& argument : arguments) {  // later messages would repeat it into a log
+    if (argument.find("-----BEGIN") != std::string::npos) {
+      throw Error("a key's text was given as an argument",
+                  "give its file, or the name of its variable to --key-env, without a $");
+    }
+  }
+  const std::string& command = arguments.front();
+  if (command == "--help" || command == "-h" || command == "help") return ShowText{kOverview};
+  if (command == "--version")
+    return ShowText{
+        concat("falcongpu ", FALCONGPU_VERSION, "\nback ends: cpu", built_with_cuda() ? ", gpu" : "", "\n")};
+  try {
+    if (command == "keygen") return parse_keygen(arguments);
+    if (command == "sign") return parse_sign(arguments);
+    if (command == "verify") return parse_verify(arguments);
+    if (command == "inspect") return parse_inspect(arguments);
+    if (command == "bench") return parse_bench(arguments);
+  } catch (const Parser::ShowHelp& help) {
+    return ShowText{help.what()};
+  }
+  throw Error("unknown command " + excerpt(command), kHint);
+}
+
+}  // namespace falcongpu::cli

@@ -1,0 +1,76 @@
+// The command line, parsed and checked for sense.
+#pragma once
+
+#include <variant>
+
+#include "core/bench/bench.hpp"
+#include "core/jobs/keygen.hpp"
+#include "core/jobs/sign.hpp"
+#include "core/jobs/verify.hpp"
+
+namespace falcongpu::cli {
+
+struct PasswordOptions {
+  std::optional<std::string> file;
+  std::optional<std::string> variable;
+  bool ask = false;
+
+  [[nodiscard]] bool given() const { return file || variable || ask; }
+};
+
+struct KeygenOptions {
+  KeygenRequest request;
+  PasswordOptions password;
+  EngineOptions engine;
+  bool quiet = false;
+};
+
+// What sign and verify share.
+struct RunOptions {
+  std::vector<std::string> key_paths;
+  std::vector<std::string> key_variables;
+  std::optional<std::string> records;
+  EngineOptions engine;
+  bool quiet = false;
+};
+
+struct SignOptions {
+  RunOptions run;
+  PasswordOptions password;
+  SignRequest request;
+};
+
+struct VerifyOptions {
+  RunOptions run;
+  std::optional<std::string> checksums;
+  VerifyRequest request;
+};
+
+struct InspectOptions {
+  std::string path;
+  PasswordOptions password;
+};
+
+struct BenchOptions {
+  std::optional<Operation> operation;
+  std::optional<Degree> degree;
+  EngineOptions engine;
+  u32 batch = 0;
+  u32 keys = 1;
+  std::optional<KeyMode> key_mode;
+  double seconds = 1;
+  std::string json;
+};
+
+// --help or --version.
+struct ShowText {
+  std::string text;
+};
+
+using Command =
+    std::variant<ShowText, KeygenOptions, SignOptions, VerifyOptions, InspectOptions, BenchOptions>;
+
+// `arguments` leaves out the program's name. Throws an Error on wrong usage.
+Command parse_command(const std::vector<std::string>& arguments);
+
+}  // namespace falcongpu::cli

@@ -1,0 +1,18 @@
+// Draws a job's progress on standard error for as long as it lives, if that is a terminal.
+#pragma once
+
+#include <thread>
+
+#include "core/jobs/job.hpp"
+
+namespace falcongpu::cli {
+
+class ProgressBar {
+ public:
+  ProgressBar(const Progress& progress, bool wanted);
+
+ private:
+  std::jthread painter_;
+};
+
+}  // namespace falcongpu::cli

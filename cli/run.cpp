@@ -1,0 +1,163 @@
+#include "cli/run.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "cli/console.hpp"
+#include "cli/progress_bar.hpp"
+#include "core/base/text.hpp"
+#include "core/files/paths.hpp"
+
+namespace falcongpu::cli {
+namespace {
+
+constexpr std::size_t kMostFailuresShown = 100;
+constexpr std::size_t kMostWarningsShown = 10;
+
+std::string_view name_of(Intent intent) { return intent == Intent::sign ? "sign" : "verify"; }
+
+void write_report(const Report& report, const std::string& path, std::string_view command, double seconds) {
+  write_named_output(path, [&](const Emit& emit) { report.write_json(command, seconds, emit); });
+}
+
+}  // namespace
+
+Explanation explain_current_exception() {
+  try {
+    throw;
+  } catch (const Error& error) {
+    return {error.what(), error.hint()};
+  } catch (const std::bad_alloc&) {
+    return {"out of memory", "give the job more memory, or split it with --shard"};
+  } catch (const std::exception& error) {
+    return {error.what()};
+  }
+}
+
+void report_usage_error(const std::vector<std::string>& arguments, const Explanation& why) {
+  constexpr std::string_view kJoined = "--report=";
+  if (arguments.empty() || (arguments.front() != "sign" && arguments.front() != "verify")) return;
+  std::string path;
+  for (std::size_t i = 1; i < arguments.size() && arguments[i] != "--"; ++i) {
+    if (arguments[i - 1] == "--report") path = arguments[i];
+    if (arguments[i].starts_with(kJoined)) path = arguments[i].substr(kJoined.size());
+  }
+  if (path.empty() || (path.size() > 1 && path.front() == '-') || !is_free_for_report(path)) return;
+  Report report;
+  report.errors.push_back({Exit::unfinished, why});
+  write_report(report, path, arguments.front(), 0);
+}
+
+Run::Run(Intent intent, const RunOptions& options, const Selection& selection,
+         std::vector<std::string> inputs)
+    : intent_(intent), options_(options), selection_(selection), inputs_(std::move(inputs)) {
+  inputs_.insert(inputs_.end(), options.key_paths.begin(), options.key_paths.end());
+  inputs_.insert(inputs_.end(),
+                 {selection.bundle, selection.manifest.value_or(""), options.records.value_or("")});
+}
+
+void Run::check_report_path() const {
+  const std::string& path = selection_.report;
+  if (path.empty() || path == "-") return;
+  const auto is_it = [&path](const std::string& input) { return !input.empty() && same_file(input, path); };
+  const auto holds_it = [&](const std::string& folder) {
+    return is_folder(folder) && relative_to(folder, path);
+  };
+  const bool near_inputs = std::ranges::any_of(options_.key_paths, holds_it) ||
+                           std::ranges::any_of(selection_.paths, holds_it) ||
+                           std::ranges::any_of(selection_.paths, is_it) || path.ends_with(".key") ||
+                           path.ends_with(".pub") || path.ends_with(".fsig");
+  if (std::ranges::any_of(inputs_, is_it) || (near_inputs && !is_free_for_report(path)))
+    throw ReportInTheWay(path);
+  require_writable(path);
+}
+
+Exit Run::carry_out(const std::function<void()>& work) {
+  const Stopwatch stopwatch;
+  check_report_path();
+  try {
+    work();
+  } catch (const ReportInTheWay&) {
+    throw;
+  } catch (const std::exception&) {
+    report_.errors.push_back({Exit::unfinished, explain_current_exception()});
+  }
+  const double seconds = stopwatch.seconds();
+  if (!selection_.report.empty()) {
+    try {
+      write_report(report_, selection_.report, name_of(intent_), seconds);
+    } catch (const std::exception&) {
+      report_.errors.push_back({Exit::unfinished, explain_current_exception()});
+    }
+  }
+  print_findings();
+  if (!options_.quiet) print_summary(seconds);
+  return report_.exit();
+}
+
+void Run::with_job(const PerDegree<bool>& degrees, const std::function<void(Job&)>& action) {
+  Engine engine(options_.engine, degrees);
+  Progress progress;
+  Job job = {engine, progress, report_};
+  const auto note_backend = [&] {
+    report_.backend = engine.backend_name();
+    if (!engine.fallback_reason().empty())
+      report_.warn({"used the CPU instead: " + engine.fallback_reason()});
+  };
+  try {
+    const ProgressBar bar(progress, !options_.quiet);
+    action(job);
+  } catch (...) {
+    note_backend();
+    throw;
+  }
+  note_backend();
+}
+
+void Run::print_findings() const {
+  std::size_t failures = 0;
+  for (const FileItem& file : report_.files) {
+    if (file.why && failures++ < kMostFailuresShown) print_failure(file);
+  }
+  const auto mention_rest = [](std::size_t all, std::size_t shown, std::string_view what) {
+    if (all > shown)
+      print_diagnostic(concat("falcongpu: and ", counted(all - shown, what), "; --report lists them all\n"));
+  };
+  mention_rest(failures, kMostFailuresShown, "more failure");
+  for (const Problem& problem : report_.errors) print_error(problem.why);
+  for (std::size_t i = 0; i < std::min(report_.warnings.size(), kMostWarningsShown); ++i)
+    print_warning(report_.warnings[i]);
+  mention_rest(report_.warnings.size(), kMostWarningsShown, "more warning");
+}
+
+void Run::print_summary(double seconds) const {
+  const Counts counts = report_.counts();
+  const u64 total = std::accumulate(counts.begin(), counts.end(), u64{0});
+  if (total == 0 && report_.exit() != Exit::good) return;
+  const bool output_is_taken =
+      selection_.report == "-" || selection_.report == "/dev/stdout" || options_.records;
+  const int descriptor = output_is_taken ? STDERR_FILENO : STDOUT_FILENO;
+  const bool good = report_.exit() == Exit::good;
+  std::string line = concat(coloured(good ? "OK" : "FAILED", good ? Colour::green : Colour::red, descriptor),
+                            ": ", counted(total, options_.records ? "record" : "file"));
+  const char* separator = ": ";
+  for (std::size_t status = 0; status < kStatuses; ++status) {
+    if (counts[status] != 0)
+      line += concat(std::exchange(separator, ", "), with_commas(counts[status]), " ",
+                     name_of(static_cast<Status>(status)));
+  }
+  if (!report_.pruned.empty()) line += concat("; ", counted(report_.pruned.size(), "sidecar"), " pruned");
+  line += concat(" (", report_.backend, ", ", duration_text(seconds), ")\n");
+  if (intent_ == Intent::verify && !has_bundle(selection_.layout) &&
+      std::ranges::any_of(selection_.paths, is_folder)) {
+    print_diagnostic(
+        "falcongpu: note: a file deleted together with its signature goes unnoticed; a bundle (--bundle) "
+        "protects the set\n");
+  }
+  // The outcome is settled and reported, so a closed output no longer changes it.
+  std::ignore = write(descriptor, line.data(), line.size());
+}
+
+}  // namespace falcongpu::cli

@@ -1,0 +1,100 @@
+#include "cli/secrets.hpp"
+
+#include <fcntl.h>
+#include <openssl/evp.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+
+#include <cstdlib>
+#include <cstring>
+
+#include "core/base/text.hpp"
+#include "core/files/input.hpp"
+#include "core/files/paths.hpp"
+
+namespace falcongpu::cli {
+namespace {
+
+constexpr std::size_t kLongestPassword = 1023;
+
+std::string_view required_variable(const std::string& name, std::string_view option) {
+  const char* const value = std::getenv(name.c_str());
+  if (value != nullptr && *value != '\0') return value;
+  // A secret given in place of its variable's name must not reach the log.
+  const bool is_name = name.size() < 64 &&
+                       name.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_") == std::string::npos;
+  throw Error(
+      concat("the variable ", is_name ? name + " " : "", "that ", option, " names is empty or not set"),
+      "give the variable's name without a $, and export it");
+}
+
+SecretBytes from_file(const std::string& path) {
+  const NamedInput input(path, NamedPipes::allow);
+  SecretBytes content;
+  input.read_up_to(kLongestPassword + 8, content);
+  if (looks_like_utf16(text_of(content)))
+    throw Error(input.name() + ": the file is UTF-16", "save it as UTF-8");
+  std::string_view text = without_bom(text_of(content));
+  std::string_view line = take_until(text, '\n');
+  if (line.ends_with('\r')) line.remove_suffix(1);
+  if (line.empty() || line.size() > kLongestPassword) {
+    throw Error(concat("the first line of ", input.name(),
+                       line.empty() ? " is empty" : " is longer than 1,023 bytes"),
+                "put the password there");
+  }
+  return {line.begin(), line.end()};
+}
+
+SecretBytes from_terminal(Confirm confirm) {
+  if (!Descriptor(open("/dev/tty", O_RDWR | O_CLOEXEC)).is_open()) {
+    throw Error("a password is needed, and there is no terminal to ask on",
+                "give --password-file FILE or --password-env VAR");
+  }
+  SecretBytes typed(kLongestPassword + 1);
+  char* const text = reinterpret_cast<char*>(typed.data());
+  if (EVP_read_pw_string_min(text, 1, kLongestPassword, "Key password: ", confirm == Confirm::yes ? 1 : 0) !=
+      0) {
+    throw Error(
+        confirm == Confirm::yes ? "the two passwords were empty or differed" : "no password was typed",
+        "try again");
+  }
+  typed.resize(std::strlen(text));
+  return typed;
+}
+
+}  // namespace
+
+SecretBytes get_password(const PasswordOptions& options, Confirm confirm) {
+  if (options.file) return from_file(*options.file);
+  if (!options.variable) return from_terminal(confirm);
+  const std::string_view value = required_variable(*options.variable, "--password-env");
+  return {value.begin(), value.end()};
+}
+
+KeySource gather_keys(const RunOptions& options, Half half) {
+  KeySource source;
+  for (const std::string& path : options.key_paths) read_keys(path, half, source);
+  for (const std::string& name : options.key_variables) {
+    std::ranges::move(split_keys(bytes_of(required_variable(name, "--key-env")), "$" + name),
+                      std::back_inserter(source.keys));
+  }
+  return source;
+}
+
+void warn_if_readable_by_others(const std::string& key_path, Report& report) {
+  struct stat status {};
+  if (descriptor_named(key_path) || stat(key_path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return;
+  if ((status.st_mode & (S_IRGRP | S_IROTH)) == 0) return;
+  report.warn({concat("the secret key ", key_path, " is readable by others"),
+               "chmod 600 -- " + shell_word(key_path)});
+}
+
+void forbid_core_dumps() {
+  const rlimit none = {0, 0};
+  if (setrlimit(RLIMIT_CORE, &none) != 0 || prctl(PR_SET_DUMPABLE, 0) != 0) {
+    throw Error("cannot turn off core dumps, which could hold the key",
+                "allow setrlimit and prctl in this sandbox");
+  }
+}
+
+}  // namespace falcongpu::cli

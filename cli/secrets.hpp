@@ -1,0 +1,21 @@
+// Where keys and passwords come from. Neither is ever an argument.
+#pragma once
+
+#include "cli/options.hpp"
+#include "core/keys/key_file.hpp"
+
+namespace falcongpu::cli {
+
+enum class Confirm : u8 { no, yes };
+
+// With no option it asks on the terminal, and fails at once if there is none.
+SecretBytes get_password(const PasswordOptions& options, Confirm confirm);
+
+KeySource gather_keys(const RunOptions& options, Half half);
+
+void warn_if_readable_by_others(const std::string& key_path, Report& report);
+
+// From now on a crash leaves no copy of memory behind.
+void forbid_core_dumps();
+
+}  // namespace falcongpu::cli
