@@ -1,0 +1,43 @@
+# shellcheck shell=bash
+# What examples/quickstart.sh, tests/run and .ci/run share. The caller sets source_root.
+: "${source_root:?}"
+
+# shellcheck disable=SC2034
+build_packages=(g++ cmake ninja-build libssl-dev zlib1g-dev liblzma-dev libcli11-dev nlohmann-json3-dev doctest-dev)
+
+# Installs those of the Debian packages that are missing, and says so.
+install_packages() {
+  if ! command -v dpkg-query >/dev/null; then
+    echo "This is not Debian or Ubuntu, so see to these yourself: $*"
+    return
+  fi
+  local package missing=() as_root=()
+  for package; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] || missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  echo "Installing missing packages: ${missing[*]}"
+  ((EUID == 0)) || as_root=(sudo)
+  "${as_root[@]}" apt-get update -qq
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}"
+}
+
+# Builds one target in build/. The other arguments go to CMake.
+build_target() {
+  local target=$1 generator=()
+  shift
+  [[ -e $source_root/build/CMakeCache.txt ]] || generator=(-G Ninja)
+  cmake -S "$source_root" -B "$source_root/build" "${generator[@]}" "$@"
+  cmake --build "$source_root/build" --parallel "$(nproc)" --target "$target"
+}
+
+# Installs a file of Python requirements into build/venv, unless that was done before.
+install_python_packages() {
+  local venv=$source_root/build/venv
+  local record=$venv/installed-${1//\//-}
+  cmp -s "$source_root/$1" "$record" && return
+  echo "Installing the Python packages of $1 into build/venv"
+  [[ -x $venv/bin/pip ]] || python3 -m venv "$venv"
+  "$venv/bin/pip" install --quiet --disable-pip-version-check -r "$source_root/$1"
+  cp "$source_root/$1" "$record"
+}

@@ -1,0 +1,91 @@
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+from support import BINARY, FILES, SOURCE, flip_byte, make_tree, require_program
+
+EXAMPLES = SOURCE / "examples"
+
+
+def example(tool, name, *arguments, expect=0, env=None):
+    command = [sys.executable, EXAMPLES / name] if name.endswith(".py") else [EXAMPLES / name]
+    environment = {**os.environ, "PATH": f"{BINARY.parent}:{os.environ['PATH']}", **(env or {})}
+    done = subprocess.run(
+        [*command, *arguments],
+        cwd=tool.folder,
+        env=environment,
+        capture_output=True,
+        text=True,
+        timeout=120,
+        check=False,
+    )
+    assert done.returncode == expect, done.stdout + done.stderr
+    return done.stdout
+
+
+def test_apt_repository(tool):
+    for program in ("apt-ftparchive", "dpkg-deb", "gpg", "gpgv"):
+        require_program(program)
+    example(tool, "apt-repository.sh", "work")
+    release = "work/repo/dists/stable/Release"
+    assert (
+        "pool/main/hello-firmware_1.0_all.deb"
+        in tool.verify("-p", "work/archive.pub", "--checksums", release, keys="").statuses
+    )
+    flip_byte(tool.folder / "work/repo/pool/main/hello-firmware_1.0_all.deb", -1)
+    assert len(tool.verify("-p", "work/archive.pub", "--checksums", release, keys="", expect=1).failures) == 1
+
+
+def test_firmware_release(tool):
+    example(tool, "firmware-release.sh", "work")
+    assert (tool.folder / "work/release/board-a.bin.falcon").stat().st_size == 666
+    tool.verify(
+        "-p",
+        "work/release.pub",
+        "--bundle",
+        "work/release/release.fsig",
+        "--note",
+        "firmware 2.1.0",
+        "work/release",
+        keys="",
+    )
+
+
+def test_key_rotation(tool):
+    example(tool, "key-rotation.sh", "work")
+    tool.verify("-p", "work/new.pub", "work/site", keys="")
+    assert tool.verify("-p", "work/old.pub", "work/site", keys="", expect=1).failures == {"app-2.0.tar": "untrusted"}
+
+
+@pytest.mark.parametrize("key", "ab")
+def test_check_sidecar(tool, tree, key):
+    tool.sign(tree, keys="abc")
+    assert "boot/app.bin" in example(tool, "check_sidecar.py", f"{key}.pub", "tree/boot/app.bin")
+    for ending in ("", ".fsig"):
+        (tree / f"VERSION{ending}").rename(tree / f"OTHER{ending}")
+    example(tool, "check_sidecar.py", f"{key}.pub", "tree/OTHER", expect=1)
+    flip_byte(tree / "boot/app.bin")
+    example(tool, "check_sidecar.py", f"{key}.pub", "tree/boot/app.bin", expect=1)
+
+
+def test_the_ci_jobs_script(tool):
+    tool.run("keygen", "-o", "e", "--password-env", "P", env={"P": "test"})
+    make_tree(tool.folder / "dist")
+    secrets = {"FALCON_KEY": (tool.folder / "e.key").read_text(), "FALCON_PASSWORD": "test"}
+    example(tool, "sign-release.sh", "dist", "e.pub", "v1.2", env=secrets)
+    assert json.loads((tool.folder / "verify.json").read_text())["counts"] == {"valid": len(FILES)}
+    example(tool, "sign-release.sh", "dist", "a.pub", "v1.2", env=secrets, expect=1)
+
+
+def test_provision_devices(tool):
+    example(tool, "provision-devices.sh", "work", "12")
+    assert len(list((tool.folder / "work/devices").glob("*.key"))) == 12
+    tool.sign("a.pub", "-k", "work/devices/device-000011.key", keys="")
+    tool.verify("a.pub", "-p", "work/registry/fleet.pub", keys="")
+
+
+def test_signing_service(tool):
+    assert "signed and verified 200 messages" in example(tool, "signing_service.py", "a.key", "a.pub")
+    example(tool, "signing_service.py", "a.key", "c.pub", expect=1)

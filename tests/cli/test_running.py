@@ -1,0 +1,245 @@
+"""What a person or a script sees of a run, and what an unlucky one leaves behind."""
+
+import fcntl
+import json
+import os
+import pty
+import re
+import resource
+import signal
+import subprocess
+import termios
+import time
+
+import pytest
+from support import FILES, SOURCE, flip_byte, make_tree, read_lines, snapshot
+
+
+def on_terminal(tool, *arguments, env=None, typed=(), until=None):
+    """Answers each prompt in turn, and presses Ctrl-C once `until` shows."""
+    child, terminal = pty.fork()
+    if child == 0:
+        os.chdir(tool.folder)
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+        command = tool.command(*arguments)
+        os.execve(command[0], command, {"TERM": "xterm", **(env or {})})
+    screen, answered = "", 0
+    while True:
+        try:
+            screen += os.read(terminal, 4096).decode()
+        except OSError:
+            break
+        if answered < min(len(typed), screen.count("password: ")):
+            wait_for(lambda: not termios.tcgetattr(terminal)[3] & termios.ECHO)
+            os.write(terminal, typed[answered].encode() + b"\n")
+            answered += 1
+        if until and re.search(until, screen):
+            os.write(terminal, b"\x03")
+            until = None
+    os.close(terminal)
+    return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), screen
+
+
+def add_endless_file(tree):
+    with open(tree / "0-huge", "wb") as huge:
+        huge.truncate(1 << 40)
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+def test_a_terminal_gets_colour_unless_no_color_is_set(tool, tree):
+    assert "\x1b[1;32mOK" in on_terminal(tool, "sign", "-k", "a.key", tree)[1]
+    assert "\x1b[1;" not in on_terminal(tool, "sign", "-k", "a.key", tree, env={"NO_COLOR": "1"})[1]
+
+
+def test_a_terminal_gets_a_bar_and_ctrl_c_leaves_only_whole_files(tool, tree):
+    add_endless_file(tree)
+    status, screen = on_terminal(
+        tool,
+        "sign",
+        "-k",
+        "a.key",
+        tree,
+        "--threads",
+        "2",
+        "--bundle",
+        "all.fsig",
+        "--sidecars",
+        "--report",
+        "r.json",
+        until=r"4/5 .*/s .* left",
+    )
+    assert (status, "interrupted" in screen) == (2, True)
+    assert json.loads((tool.folder / "r.json").read_text())["exit"] == 2
+    assert not [*tool.folder.rglob(".falcongpu-tmp-*"), *tool.folder.glob("all.fsig")]
+    assert all(read_lines(sidecar) for sidecar in tree.rglob("*.fsig"))
+
+
+def test_a_password_is_asked_for_without_echo_and_only_once(tool, tree):
+    status, screen = on_terminal(
+        tool, "keygen", "-o", "e", "--count", "3", "--ask-password", typed=["sesame", "sesame"]
+    )
+    assert (status, "sesame" in screen) == (0, False)
+    status, screen = on_terminal(tool, "sign", "-k", "e.key", tree, typed=["sesame"])
+    assert (status, screen.count("password: ")) == (0, 1)
+    assert on_terminal(tool, "keygen", "-o", "f", "--ask-password", typed=["one", "two"])[0] == 2
+
+
+def test_a_log_gets_failures_first_and_no_control_codes(tool, tree):
+    assert re.fullmatch(r"OK: 4 files: 4 signed \(cpu, [\d.]+ s\)\n", tool.run("sign", "-k", "a.key", tree).output)
+    quiet = tool.run("verify", "-p", "a.pub", tree, "--quiet")
+    assert quiet.output + quiet.errors == ""
+    flip_byte(tree / "boot.txt")
+    log = subprocess.run(
+        tool.command("verify", "-p", "a.pub", tree),
+        cwd=tool.folder,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        check=False,
+    ).stdout
+    first, hint, note, summary = log.splitlines()
+    assert first.startswith("falcongpu: changed: boot.txt: ")
+    assert hint.startswith("falcongpu: hint: ")
+    assert "deleted together with its signature" in note
+    assert summary.startswith("FAILED: 4 files: 3 valid, 1 changed")
+    assert "\x1b" not in log
+
+
+@pytest.mark.parametrize("mode", [[], ["--raw"]], ids=["sidecars", "raw"])
+def test_a_huge_file_does_not_stall_the_rest(tool, tree, mode):
+    add_endless_file(tree)
+    with subprocess.Popen(
+        tool.command("sign", "-k", "a.key", tree, "--threads", "2", *mode), cwd=tool.folder
+    ) as running:
+        try:
+            wait_for(lambda: len([*tree.rglob("*.fsig"), *tree.rglob("*.falcon")]) == len(FILES))
+        finally:
+            running.terminate()
+    assert running.returncode == 2
+
+
+def test_a_killed_runs_temporary_files_go_and_a_live_runs_stay(tool, tree):
+    add_endless_file(tree)
+    with subprocess.Popen(
+        tool.command("sign", "-k", "a.key", tree, "--bundle", "tree/all.fsig"), cwd=tool.folder
+    ) as running:
+        try:
+            wait_for(lambda: list(tree.glob(".falcongpu-tmp-*")))
+        finally:
+            running.kill()
+    (tree / "0-huge").unlink()
+    with open(tree / "boot/.falcongpu-tmp-live", "w") as live:
+        fcntl.flock(live, fcntl.LOCK_EX)
+        assert set(tool.sign(tree, "--bundle", "tree/all.fsig").statuses) == set(FILES)
+    assert [path.name for path in tree.rglob(".falcongpu-tmp-*")] == [".falcongpu-tmp-live"]
+
+
+@pytest.mark.parametrize("mode", [[], ["--raw"], ["--bundle", "all.fsig"]], ids=["sidecars", "raw", "bundle"])
+def test_a_failed_write_leaves_the_earlier_output_whole(tool, tree, mode):
+    tool.sign(tree, *mode)
+    before = snapshot(tool.folder)
+    result = tool.sign(
+        tree, "--force", *mode, expect=2, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (500, 500))
+    )
+    assert "signed" not in result.counts
+    assert snapshot(tool.folder) == before
+
+
+def test_the_report_may_lie_in_the_tree_but_never_replaces_an_input(tool, tree):
+    for _ in range(2):
+        tool.run("sign", "-k", "a.key", tree, "--report", "tree/report.json")
+    report = json.loads((tree / "report.json").read_text())
+    assert (report["format"], report["command"], report["counts"]) == ("falcongpu-report/1", "sign", {"unchanged": 4})
+    before = snapshot(tool.folder)
+    for path in ("a.key", "b.key", "tree/VERSION", "tree/VERSION.fsig", "absent/report.json", "tree"):
+        assert path in tool.run("sign", "-k", "a.key", tree, "--force", "--report", path, expect=2).errors
+    tool.run("sign", "--no-such-option", "--report", "a.key", expect=2)
+    assert snapshot(tool.folder) == before
+
+
+def test_a_report_that_cannot_be_written_is_a_failure(tool, tree):
+    assert "No space left" in tool.run("sign", "-k", "a.key", tree, "--report", "/dev/full", expect=2).errors
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "sign -k a.key",
+        "sign tree",
+        "sign -k a.key tree --bogus",
+        "sign -k a.key tree --pad",
+        "sign -k a.key tree --raw --note x",
+        "sign -k a.key tree --raw --bundle b",
+        "sign -k a.key tree --trust-digests",
+        "sign -k a.key tree --manifest m",
+        "sign -k a.key tree --hash md5",
+        "sign -k a.key tree --threads 0",
+        "sign -k a.key tree --shard 3/2",
+        "sign -k - --manifest -",
+        "verify tree",
+        "verify -p a.pub tree --name x",
+        "verify -p a.pub tree --raw --note x",
+        "verify -p a.pub --checksums c --raw",
+    ],
+)
+def test_wrong_usage_ends_with_2_and_a_report(tool, tree, arguments):
+    result = tool.reported(*arguments.split(), expect=2)
+    assert result.report["errors"]
+    assert "--help" in result.errors
+    assert snapshot(tree) == FILES
+
+
+def test_without_a_gpu_auto_uses_the_cpu_and_gpu_says_why_not(tool):
+    tree = make_tree(tool.folder / "tree")
+    hidden = {"CUDA_VISIBLE_DEVICES": ""}
+    tool.backend = "gpu"
+    errors = tool.sign(tree, env=hidden, expect=2).errors
+    assert "no GPU is usable" in errors
+    assert "--backend cpu" in errors
+    assert snapshot(tree) == FILES
+    tool.backend = "auto"
+    assert "(cpu," in tool.run("keygen", "-o", "n", "--count", "400", "--threads", "1", env=hidden).output
+
+
+def test_bench_prints_a_table_and_json(each):
+    result = each.run(
+        "bench",
+        "--backend",
+        each.backend,
+        "-a",
+        "falcon-512",
+        "--seconds",
+        "0.05",
+        "--threads",
+        "2",
+        "--batch",
+        "8",
+        "--keys",
+        "3",
+        "--json",
+        "b.json",
+    )
+    document = json.loads((each.folder / "b.json").read_text())
+    assert document["format"] == "falcongpu-bench/1"
+    assert [row["operation"] for row in document["results"]] == ["keygen", "sign", "verify"]
+    for row in document["results"]:
+        assert (row["alg"], row["backend"], row["threads"], row["batch"]) == ("falcon-512", each.backend, 2, 8)
+        assert min(row["per_second"], row["latency_ms"]) > 0
+        assert f"{int(row['per_second']):,}" in result.output
+
+
+def test_help_and_the_manual_name_the_same_options(tool):
+    in_help = set()
+    for command in ("keygen", "sign", "verify", "inspect", "bench"):
+        in_help |= set(re.findall(r"(?<![\w-])--[a-z-]+", tool.run(command, "--help").output))
+    manual = (SOURCE / "man/falcongpu.1").read_text().replace("\\-", "-")
+    documented = {
+        option for heading in re.findall(r"^\.TP\n(.*)", manual, re.M) for option in re.findall(r"--[a-z-]+", heading)
+    }
+    assert in_help | {"--version"} == documented
