@@ -25,6 +25,7 @@ SlotMemory carve_arrays(Carver& carver, SlotShape shape, const Program& program)
     if (first != nullptr) array = {first, count};
   };
   SlotMemory memory;
+  memory.destination = Destination::device;
   take(memory.items, shape.items);
   take(memory.payload, shape.payload_words);
   take(memory.results, shape.items);

@@ -13,6 +13,11 @@ namespace {
 constexpr int kRounds = 5;
 constexpr std::size_t kMessageBytes = 64;
 constexpr u64 kForgedEvery = 61;
+constexpr std::size_t kAhead = 4;
+
+void fetch(ByteView bytes) {
+  for (std::size_t at = 0; at < bytes.size(); at += 64) __builtin_prefetch(&bytes[at]);
+}
 
 double median(std::vector<double> values) {
   std::ranges::sort(values);
@@ -35,6 +40,9 @@ class Samples {
     return {&messages_[i * kMessageBytes], kMessageBytes};
   }
   [[nodiscard]] ByteView signature(std::size_t i) const { return {&signatures_[i * stride_], sizes_[i]}; }
+
+  // As any caller with records in memory would: the processor does not look across pages by itself.
+  void fetch_ahead_of(std::size_t i) const { fetch(signature(std::min(i + kAhead, size() - 1))); }
 
   void keep(std::size_t i, ByteView signature) {
     std::ranges::copy(signature, &signatures_[i * stride_]);
@@ -224,7 +232,9 @@ class Bench {
         [&](VerifyQueue& queue, unsigned thread, std::size_t sample) {
           Samples& samples = samples_[thread];
           const KeyIndex key = key_for(thread, sample);
+          samples.fetch_ahead_of(sample);
           if (keys_travel) {
+            fetch(public_keys_[key_for(thread, sample + kAhead)].raw());
             queue.add_with_key(public_keys_[key].raw(), samples.message(sample), samples.signature(sample),
                                sample);
           } else {

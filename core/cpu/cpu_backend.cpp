@@ -3,6 +3,7 @@
 #include <fstream>
 
 #include "core/base/text.hpp"
+#include "core/cpu/vector_unit.hpp"
 #include "core/cpu/workers.hpp"
 
 namespace falcongpu {
@@ -12,9 +13,16 @@ using namespace cpu;
 
 class CpuBackend final : public Backend {
  public:
+  // Null for the scalar lane alone.
+  explicit CpuBackend(const VectorUnit* unit) : unit_(unit) {}
+
   [[nodiscard]] std::string_view name() const override { return "cpu"; }
 
   [[nodiscard]] std::string hardware() const override {
+    return unit_ == nullptr ? model_name() : concat(model_name(), ", ", unit_->name);
+  }
+
+  static std::string model_name() {
     std::ifstream info("/proc/cpuinfo");
     for (std::string line; std::getline(info, line);) {
       if (line.starts_with("model name")) return std::string(trimmed(line.substr(line.find(':') + 1)));
@@ -31,14 +39,22 @@ class CpuBackend final : public Backend {
   std::unique_ptr<Station> signer(Degree degree, std::span<const SecretKey* const> keys,
                                   KeyMode mode) override {
     return make_station({kBatch, falcon::signature_words(sizes_of(degree).padded_signature),
-                         [=] { return make_scalar_signer(degree, mode); },
+                         [=, unit = unit_] {
+                           return with_vectors(unit, &VectorUnit::signers, degree,
+                                               make_scalar_signer(degree, mode));
+                         },
                          build_signing_table(degree, keys, mode), mode});
   }
 
   std::unique_ptr<Station> verifier(Degree degree, std::span<const PublicKey* const> keys) override {
     auto table = make_key_table(keys.empty() ? 0 : keys.size() * keys.front()->multiplier().size_bytes());
     copy_multipliers(keys, reinterpret_cast<u8*>(table.data()));
-    return make_station({kBatch, 0, [=] { return make_scalar_verifier(degree); }, std::move(table)});
+    return make_station({kBatch, 0,
+                         [=, unit = unit_] {
+                           return with_vectors(unit, &VectorUnit::verifiers, degree,
+                                               make_scalar_verifier(degree));
+                         },
+                         std::move(table)});
   }
 
   std::unique_ptr<Station> key_maker(Degree degree) override {
@@ -50,12 +66,20 @@ class CpuBackend final : public Backend {
  private:
   // Large enough that signing one item of each batch again costs little.
   static constexpr u32 kBatch = 256;
+
+  const VectorUnit* unit_;
 };
 
 }  // namespace
 
-std::unique_ptr<Backend> make_cpu_backend() { return std::make_unique<CpuBackend>(); }
+std::unique_ptr<Backend> cpu::make_vector_backend(const VectorUnit* unit) {
+  return std::make_unique<CpuBackend>(unit);
+}
 
-std::unique_ptr<Backend> make_scalar_backend() { return std::make_unique<CpuBackend>(); }
+std::unique_ptr<Backend> make_cpu_backend() {
+  return make_vector_backend(usable_vector_units().empty() ? nullptr : usable_vector_units().back());
+}
+
+std::unique_ptr<Backend> make_scalar_backend() { return make_vector_backend(nullptr); }
 
 }  // namespace falcongpu

@@ -19,7 +19,8 @@ class HostSlot final : public Slot {
     const StackWipe wipe;
     std::fill_n(results_.begin(), order.count, Result{});
     worker_->run({order, items_.data(), payload_.data(), results_.data(), output_.data(),
-                  reinterpret_cast<const u8*>(spec_.key_table.data()), spec_.key_mode});
+                  reinterpret_cast<const u8*>(spec_.key_table.data()), spec_.key_mode},
+                 0, order.count);
   }
 
   void collect() override {}

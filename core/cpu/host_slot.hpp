@@ -12,7 +12,7 @@ namespace falcongpu::cpu {
 class Worker {
  public:
   virtual ~Worker() = default;
-  virtual void run(const Batch& batch) = 0;
+  virtual void run(const Batch& batch, u32 first, u32 end) = 0;
 };
 
 struct StationSpec {

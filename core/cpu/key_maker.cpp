@@ -9,10 +9,10 @@ using namespace falcon;
 template <int LogN>
 class KeyMaker final : public Worker {
  public:
-  void run(const Batch& batch) override {
-    u32 solved = 0;
-    for (u32 candidate = 0;
-         candidate < batch.order.payload_words / kKeySeedWords && solved < batch.order.count; ++candidate) {
+  void run(const Batch& batch, u32 first, u32 end) override {
+    u32 solved = first;
+    for (u32 candidate = 0; candidate < batch.order.payload_words / kKeySeedWords && solved < end;
+         ++candidate) {
       ShakeReader random(seed_state(batch.payload + std::size_t{candidate} * kKeySeedWords));
       if (!screen(random)) continue;
       batch.results[solved].outcome = solve(batch.output + std::size_t{solved} * kKeyPairWords<LogN>);

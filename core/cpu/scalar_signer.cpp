@@ -12,8 +12,8 @@ class ScalarSigner final : public Worker {
  public:
   explicit ScalarSigner(KeyMode mode) : values_(static_cast<std::size_t>(sign_scratch_values<LogN>(mode))) {}
 
-  void run(const Batch& batch) override {
-    for (u32 index = 0; index < batch.order.count; ++index) {
+  void run(const Batch& batch, u32 first, u32 end) override {
+    for (u32 index = first; index < end; ++index) {
       const SignStages<LogN, Complex*, u16*> stages(
           batch, index, {values_.data(), scratch_->residues.data(), &scratch_->state});
       const bool shared = batch.key_mode == KeyMode::tree;

@@ -7,8 +7,8 @@ namespace {
 template <int LogN>
 class ScalarVerifier final : public Worker {
  public:
-  void run(const Batch& batch) override {
-    for (u32 index = 0; index < batch.order.count; ++index) {
+  void run(const Batch& batch, u32 first, u32 end) override {
+    for (u32 index = first; index < end; ++index) {
       const VerifyStages<LogN, u16*> stages(batch, index, {residues_.data(), own_key_.data()});
       if (batch.items[index].key == kKeyInPayload) stages.prepare_key();
       stages.hash();

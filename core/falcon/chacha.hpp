@@ -29,7 +29,7 @@ FG_HD void quarter_round(Word& a, Word& b, Word& c, Word& d) {
 // and `block` is a multiple of their number.
 template <class Word = u32>
 FG_HD void write_stream_block(const SamplerSeed& seed, int block, u8* stream) {
-  constexpr int kBlocks = sizeof(Word) / sizeof(u32);
+  constexpr int kBlocks = sizeof(Word) / 4;
   static_assert(kRefillBlocks % kBlocks == 0);
   constexpr std::array<u32, 4> kExpand32ByteK = {0x61707865, 0x3320646e, 0x79622d32, 0x6b206574};
   std::array<Word, 16> input;

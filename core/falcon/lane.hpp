@@ -9,9 +9,11 @@
 #if defined(__CUDACC__)
 #define FG_HD __host__ __device__ __forceinline__
 #define FG_HD_CALL inline __host__ __device__ __noinline__
+#define FG_HD_CALL_ON_HOST FG_HD
 #else
 #define FG_HD inline __attribute__((always_inline))
 #define FG_HD_CALL inline __attribute__((noinline))
+#define FG_HD_CALL_ON_HOST FG_HD_CALL  // where a host compiler would make a copy for each leaf
 #endif
 
 #if defined(__CUDA_ARCH__)

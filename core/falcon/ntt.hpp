@@ -13,13 +13,29 @@ struct Factor {
 
 FG_HD constexpr Factor factor_of(u32 w) { return {static_cast<u32>(((u64{w} << 32) + kQ - 1) / kQ)}; }
 
-// x w mod q, fully reduced, for x < 28 q: the fractional part of x w / q is then exact enough to scale back.
-FG_HD u32 times(u32 x, Factor w) { return multiply_high(x * w.fraction, kQ); }
+// x w mod q, fully reduced, for x < 23 q: the fractional part of x w / q is then exact enough to scale back,
+// even from its upper half, which suits a vector of lanes better.
+template <class Word>
+FG_HD Word times(Word x, Factor w) {
+  if constexpr (sizeof(Word) == sizeof(u32)) {
+    return multiply_high(x * w.fraction, kQ);
+  } else {
+    return ((x * w.fraction >> 16) + 1) * kQ >> 16;
+  }
+}
 
-// For x < 28 q.
-FG_HD u32 reduce(u32 x) { return times(x, factor_of(1)); }
+// For x < 23 q.
+template <class Word>
+FG_HD Word reduce(Word x) {
+  return times(x, factor_of(1));
+}
 
-// A residue below 2 q, for x < 28 q and y < q.
+template <class Word>
+FG_HD Word loose_product(Word x, Factor w) {
+  return times(x, w);
+}
+
+// A residue below 2 q, for x < 23 q and y < q.
 FG_HD u32 loose_product(u32 x, u32 y) {
   const u32 product = x * y;
   return product - multiply_high(product, factor_of(1).fraction - 1) * kQ;
@@ -36,12 +52,12 @@ FG_HD u32 inverse(u32 x) {
 
 FG_HD u32 residue_of(i32 small) { return static_cast<u32>(small) + (static_cast<u32>(small >> 31) & kQ); }
 
-// The representative within q/2 of zero, for x < 27 q.
+// The representative within q/2 of zero, for x < 22 q.
 FG_HD i32 centred(u32 x) { return static_cast<i32>(reduce(x + kQ / 2)) - static_cast<i32>(kQ / 2); }
 
 template <class Buffer>
 FG_HD auto residue_reader(Buffer buffer) {
-  return [buffer](int place) { return u32{buffer[place]}; };
+  return [buffer](int place) { return buffer[place] + 0U; };  // widens u16
 }
 
 namespace ntt_detail {
@@ -87,8 +103,8 @@ FG_HD const Roots& roots() {
 struct Forward {
   template <class AnyPass, class Values>
   FG_HD void operator()(const AnyPass& pass, Values& values) const {
-    pass.template run<false, 1>(values, [](u32& a, u32& b, int root, int) {
-      const u32 turned = times(b, roots().forward[root]);
+    pass.template run<false, 1>(values, [](auto& a, auto& b, int root, int) {
+      const auto turned = times(b, roots().forward[root]);
       b = a + kQ - turned;
       a += turned;
     });
@@ -99,8 +115,8 @@ struct Forward {
 struct Inverse {
   template <class AnyPass, class Values>
   FG_HD void operator()(const AnyPass& pass, Values& values) const {
-    pass.template run<true, 1>(values, [](u32& a, u32& b, int root, int done) {
-      const u32 difference = a + 8 * kQ - b;
+    pass.template run<true, 1>(values, [](auto& a, auto& b, int root, int done) {
+      const auto difference = a + 8 * kQ - b;
       a = done == 2 ? reduce(a + b) : a + b;
       b = times(difference, roots().inverse[root]);
     });
@@ -115,7 +131,7 @@ using InnerPass = Pass<LogN, LogN - kInnerLayers, kInnerLayers>;
 
 template <class Buffer>
 FG_HD auto residue_writer(Buffer buffer) {
-  return [buffer](int place, u32 value) { buffer[place] = static_cast<u16>(reduce(value)); };
+  return [buffer](int place, auto value) { buffer[place] = reduce(value); };
 }
 
 }  // namespace ntt_detail

@@ -16,14 +16,13 @@ FG_HD bool sample_signature(Key key, Reader stream, Work work, Block block) {
   return !leaf.ran_out();
 }
 
-// Rounds s2 and compresses it. Returns the signature's size, or 0 if it exceeds `limit`.
+// Rounds FFT(s2) back to its coefficients, as 16-bit two's complement.
 template <int LogN, class Work, class Residues>
-FG_HD u32 finish_signature(Work work, Residues s2, u32 limit, u64* signature) {
+FG_HD void round_signature(Work work, Residues s2) {
   inverse_fft<LogN - 1>(work, [s2](int j, const Complex& pair) {
     s2[j] = static_cast<u16>(round_to_int(pair.re));
     s2[j + Params<LogN>::kHalf] = static_cast<u16>(round_to_int(pair.im));
   });
-  return encode_signature<LogN>(s2, limit, signature);
 }
 
 // The check after signing also supplies the norm, so s1 is never computed in floating point. Chance exceeds

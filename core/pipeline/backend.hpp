@@ -16,12 +16,16 @@ struct SlotShape {
   u32 payload_words;
 };
 
+// Who reads a payload next.
+enum class Destination : u8 { this_core, device };
+
 // Host memory, pinned where that helps, that lives as long as its slot and is wiped then.
 struct SlotMemory {
   std::span<Item> items;
   std::span<u64> payload;
   std::span<Result> results;
   std::span<u64> output;
+  Destination destination = Destination::this_core;
 };
 
 // One batch's memory and its place of work. One thread uses it at a time.

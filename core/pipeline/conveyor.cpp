@@ -1,6 +1,11 @@
 #include "core/pipeline/conveyor.hpp"
 
+#if defined(__x86_64__)
+#include <emmintrin.h>
+#endif
+
 #include <algorithm>
+#include <cstring>
 
 #include "core/base/error.hpp"
 
@@ -8,6 +13,18 @@ namespace falcongpu {
 namespace {
 
 constexpr u64 kMostPayloadWords = u64{1} << 28;
+
+// An ordinary store first fetches the line that it is about to replace, which the device will only take away
+// again. Verification is limited by that traffic.
+#if defined(__x86_64__)
+void store_uncached(u64* to, u64 word) {
+  _mm_stream_si64(reinterpret_cast<long long*>(to), static_cast<long long>(word));
+}
+void finish_uncached_stores() { _mm_sfence(); }
+#else
+void store_uncached(u64* to, u64 word) { *to = word; }
+void finish_uncached_stores() {}
+#endif
 
 }  // namespace
 
@@ -39,7 +56,9 @@ void SlotPool::give_back(std::unique_ptr<Slot> slot) {
   idle_.push_back(std::move(slot));
 }
 
-u64* Conveyor::add(Entry entry, u64 words) {
+void Conveyor::add(Entry entry, std::initializer_list<ByteView> parts) {
+  u64 words = 0;
+  for (const ByteView part : parts) words += falcon::words_for(part.size());
   if (words > kMostPayloadWords) throw Error("a message of over 2 GiB must be streamed");
   if (filling_ && (filling_->entries.size() == filling_->memory.items.size() ||
                    filling_->order.payload_words + words > filling_->memory.payload.size())) {
@@ -55,7 +74,8 @@ u64* Conveyor::add(Entry entry, u64 words) {
   entry.item.first_word = filling_->order.payload_words;
   filling_->order.payload_words += static_cast<u32>(words);
   filling_->entries.push_back(entry);
-  return filling_->memory.payload.data() + entry.item.first_word;
+  u64* to = filling_->memory.payload.data() + entry.item.first_word;
+  for (const ByteView part : parts) to = put_bytes(to, part, filling_->memory.destination);
 }
 
 void Conveyor::flush() {
@@ -73,6 +93,7 @@ void Conveyor::submit() {
   std::ranges::transform(load.entries, load.memory.items.begin(), &Entry::item);
   load.order.count = static_cast<u32>(load.entries.size());
   handler_.prepare(load.order);
+  finish_uncached_stores();
   load.slot->submit(load.order);
 }
 
@@ -82,9 +103,21 @@ void Conveyor::receive_oldest() {
   away_.pop_front();
 }
 
-u64* put_bytes(u64* to, ByteView bytes) {
-  std::ranges::copy(bytes, reinterpret_cast<u8*>(to));
-  return to + falcon::words_for(bytes.size());
+u64* put_bytes(u64* to, ByteView bytes, Destination destination) {
+  if (bytes.empty()) return to;
+  const std::size_t whole = (bytes.size() - 1) / 8;
+  u64 last = 0;
+  for (std::size_t i = bytes.size(); i > 8 * whole; --i) last = last << 8 | bytes[i - 1];
+  if (destination == Destination::device) {
+#pragma GCC unroll 4
+    for (std::size_t i = 0; i < whole; ++i)
+      store_uncached(to + i, falcon::load_as<u64>(bytes.data() + 8 * i));
+    store_uncached(to + whole, last);
+  } else {
+    std::memcpy(to, bytes.data(), 8 * whole);
+    to[whole] = last;
+  }
+  return to + whole + 1;
 }
 
 }  // namespace falcongpu

@@ -71,8 +71,8 @@ class Conveyor {
 
   Conveyor(SlotPool& pool, Handler& handler) : pool_(pool), handler_(handler) {}
 
-  // Room for an item's payload, valid until the next call. Fills in the item's first_word.
-  u64* add(Entry entry, u64 words);
+  // Each part starts on a word boundary of the payload, and is filled up with zeros.
+  void add(Entry entry, std::initializer_list<ByteView> parts);
   // Submits what has been added and receives everything.
   void flush();
 
@@ -86,7 +86,7 @@ class Conveyor {
   std::deque<Load> away_;
 };
 
-// Copies bytes to word-aligned memory and returns the next whole word.
-u64* put_bytes(u64* to, ByteView bytes);
+// Copies bytes to a payload, fills the last word with zeros, and returns the next.
+u64* put_bytes(u64* to, ByteView bytes, Destination destination);
 
 }  // namespace falcongpu

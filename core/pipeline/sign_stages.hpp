@@ -8,10 +8,17 @@
 
 namespace falcongpu {
 
-// Makes a table entry, a TreeKey or a BalancedKey, from a raw key.
+// A fault in g or G would only bias the sampler, which no check of a signature shows. The equation does.
+template <int LogN, class Basis, class Key, class Scratch>
+FG_HD bool check_and_expand(Basis basis, Key key, Scratch scratch) {
+  const bool is_a_basis = falcon::satisfies_ntru_equation<LogN>(basis);
+  return falcon::expand_key<LogN>(basis, key, scratch) && is_a_basis;
+}
+
 template <int LogN>
 inline constexpr int kKeyScratchValues = falcon::kBasisValues<LogN> + falcon::Params<LogN>::kN;
 
+// Makes a table entry, a TreeKey or a BalancedKey, from a raw key.
 template <int LogN, class Values>
 FG_HD bool build_table_key(const falcon::RawKey<LogN>& raw, KeyMode mode, u8* entry, Values scratch) {
   using namespace falcon;
@@ -19,7 +26,7 @@ FG_HD bool build_table_key(const falcon::RawKey<LogN>& raw, KeyMode mode, u8* en
   transform_basis<LogN>(raw.basis.data(), scratch);
   if (mode == KeyMode::tree) {
     const ExpandedKey<LogN, Complex*> key = {reinterpret_cast<TreeKey<LogN>*>(entry)->expanded.data()};
-    return expand_key<LogN>(scratch, key, scratch + kBasisValues<LogN>);
+    return check_and_expand<LogN>(scratch, key, scratch + kBasisValues<LogN>);
   }
   for (int j = 0; j < kBasisValues<LogN>; ++j)
     reinterpret_cast<BalancedKey<LogN>*>(entry)->basis[j] = scratch[j];
@@ -54,17 +61,9 @@ class SignStages {
       : batch_(batch), index_(index), item_(batch.items[index]), scratch_(scratch) {}
 
   FG_HD void hash() const {
-    const falcon::AttemptSource source = {common().secret, batch_.order.fresh,
-                                          batch_.order.first_index + index_, item_.attempt};
-    falcon::Nonce nonce = falcon::derive_nonce(source);
-    if (item_.input != Input::message) nonce = falcon::load_as<falcon::Nonce>(input());
-    falcon::store_as(signature() + 1, nonce);
-    falcon::KeccakState state = absorbed(offsetof(HashedMessage, for_signing));
+    falcon::KeccakState state = absorb_after_new_nonce();
     falcon::squeeze_point<LogN>(state, point());
-    falcon::SamplerSeed seed = falcon::derive_seed(source, state);
-    if (item_.input == Input::known_answer)
-      seed = falcon::load_as<falcon::SamplerSeed>(input() + falcon::kNonceWords);
-    *scratch_.state = {seed, false, batch_.key_mode == KeyMode::tree};
+    choose_seed(state);
   }
 
   // Only where the mode is not `tree`.
@@ -74,9 +73,10 @@ class SignStages {
     if (batch_.key_mode == KeyMode::raw) {
       const Values basis = key.values + kExpandedValues<LogN>;
       transform_basis<LogN>(key_as<RawKey<LogN>>().basis.data(), basis);
-      scratch_.state->key_sound = expand_key<LogN>(basis, key, work());
+      scratch_.state->key_sound = check_and_expand<LogN>(basis, key, work());
     } else {
-      scratch_.state->key_sound = expand_key<LogN>(key_as<BalancedKey<LogN>>().basis.data(), key, work());
+      scratch_.state->key_sound =
+          check_and_expand<LogN>(key_as<BalancedKey<LogN>>().basis.data(), key, work());
     }
   }
 
@@ -96,23 +96,55 @@ class SignStages {
   }
 
   FG_HD void encode() const {
-    const u32 size = falcon::finish_signature<LogN>(work(), spare(), batch_.order.length_limit, signature());
-    batch_.results[index_].size = static_cast<u16>(scratch_.state->stream_sufficed ? size : 0);
+    falcon::round_signature<LogN>(work(), spare());
+    compress();
   }
 
   // The check after signing starts from the very bytes that will leave, and hashes the message afresh.
   FG_HD void hash_again() const {
-    falcon::KeccakState state = absorbed(offsetof(HashedMessage, for_checking));
+    falcon::KeccakState state = absorb_again();
     falcon::squeeze_point<LogN>(state, point());
   }
 
   FG_HD void check() const {
-    Result& result = batch_.results[index_];
-    const u64 norm =
-        falcon::signature_norm<LogN>(signature(), result.size, common().h.data(), point(), spare());
-    result.outcome =
-        scratch_.state->key_sound ? falcon::outcome_for<LogN>(result.size, norm) : Outcome::fault;
+    conclude(falcon::signature_norm<LogN>(signature(), signature_size(), public_key(), point(), spare()));
   }
+
+  // The parts of those stages that run lane by lane even where a CPU's vectors do the rest.
+
+  [[nodiscard]] FG_HD falcon::KeccakState absorb_after_new_nonce() const {
+    falcon::Nonce nonce = falcon::derive_nonce(source());
+    if (item_.input != Input::message) nonce = falcon::load_as<falcon::Nonce>(input());
+    falcon::store_as(signature() + 1, nonce);
+    return absorbed(offsetof(HashedMessage, for_signing));
+  }
+
+  FG_HD void choose_seed(const falcon::KeccakState& squeezed) const {
+    falcon::SamplerSeed seed = falcon::derive_seed(source(), squeezed);
+    if (item_.input == Input::known_answer)
+      seed = falcon::load_as<falcon::SamplerSeed>(input() + falcon::kNonceWords);
+    *scratch_.state = {seed, false, batch_.key_mode == KeyMode::tree};
+  }
+
+  FG_HD void compress() const {
+    const u32 size = falcon::encode_signature<LogN>(spare(), batch_.order.length_limit, signature());
+    batch_.results[index_].size = static_cast<u16>(scratch_.state->stream_sufficed ? size : 0);
+  }
+
+  [[nodiscard]] FG_HD falcon::KeccakState absorb_again() const {
+    return absorbed(offsetof(HashedMessage, for_checking));
+  }
+
+  FG_HD void conclude(u64 norm) const {
+    batch_.results[index_].outcome =
+        scratch_.state->key_sound ? falcon::outcome_for<LogN>(signature_size(), norm) : Outcome::fault;
+  }
+
+  [[nodiscard]] FG_HD u64* signature() const {
+    return batch_.output + std::size_t{index_} * kSignatureSlotWords<LogN>;
+  }
+  [[nodiscard]] FG_HD u32 signature_size() const { return batch_.results[index_].size; }
+  [[nodiscard]] FG_HD const u16* public_key() const { return common().h.data(); }
 
  private:
   static constexpr u32 kRawKeyWords = sizeof(falcon::RawKey<LogN>) / 8;
@@ -138,8 +170,8 @@ class SignStages {
     return falcon::hash_message(signature() + 1, message, item_.message_bytes);
   }
 
-  [[nodiscard]] FG_HD u64* signature() const {
-    return batch_.output + std::size_t{index_} * kSignatureSlotWords<LogN>;
+  [[nodiscard]] FG_HD falcon::AttemptSource source() const {
+    return {common().secret, batch_.order.fresh, batch_.order.first_index + index_, item_.attempt};
   }
   [[nodiscard]] FG_HD Values work() const { return scratch_.values; }
   [[nodiscard]] FG_HD Residues point() const { return scratch_.residues; }

@@ -106,7 +106,7 @@ class SignQueue::Line final : Conveyor::Handler {
       oracle_ = queue_.signer_.oracles_[degree_]->open_slot({1, std::bit_ceil(words)});
     }
     const SlotMemory memory = oracle_->memory();
-    put_bytes(put_bytes(memory.payload.data(), key), input);
+    put_bytes(put_bytes(memory.payload.data(), key, memory.destination), input, memory.destination);
     item.first_word = 0;
     item.key = kKeyInPayload;
     memory.items[0] = item;
@@ -195,9 +195,7 @@ void SignQueue::put(Entry entry, ByteView prefix, ByteView message) {
   const SecretKey& key = *entry.signing_key;
   const ByteView key_form = entry.item.key == kKeyInPayload ? key.raw_form() : ByteView{};
   entry.item.message_bytes = static_cast<u32>(message.size());
-  const u64 words = falcon::words_for(key_form.size() + prefix.size() + message.size());
-  u64* const payload = lines_[key.degree()]->conveyor().add(entry, words);
-  put_bytes(put_bytes(put_bytes(payload, key_form), prefix), message);
+  lines_[key.degree()]->conveyor().add(entry, {key_form, prefix, message});
 }
 
 void SignQueue::put_retries() {

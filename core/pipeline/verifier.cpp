@@ -62,13 +62,8 @@ void VerifyQueue::put(Degree degree, Entry entry, ByteView public_key, ByteView 
   }
   entry.item.message_bytes = static_cast<u32>(message.size());
   entry.item.signature_bytes = static_cast<u16>(signature.size());
-  const u32 signature_words = falcon::signature_words(entry.item.signature_bytes);
-  const u64 words =
-      falcon::words_for(public_key.size()) + signature_words + falcon::words_for(message.size());
-  u64* const place = put_bytes(conveyors_[degree]->add(entry, words), public_key);
-  place[signature_words - 1] = 0;
-  std::ranges::copy(signature, reinterpret_cast<u8*>(place) + falcon::kSignatureLead);
-  put_bytes(place + signature_words, message);
+  const u64 header = u64{signature.front()} << (8 * falcon::kSignatureLead);
+  conveyors_[degree]->add(entry, {public_key, object_bytes(header), signature.subspan(1), message});
 }
 
 void VerifyQueue::receive(Load& load) {

@@ -32,30 +32,41 @@ class VerifyStages {
   }
 
   FG_HD void hash() const {
-    const u64* const message = signature() + falcon::signature_words(item_.signature_bytes);
-    falcon::KeccakState state =
-        item_.input == Input::hashed
-            ? falcon::load_as<falcon::KeccakState>(message + offsetof(HashedMessage, for_signing) / 8)
-            : falcon::hash_message(signature() + 1, message, item_.message_bytes);
+    falcon::KeccakState state = absorb();
     falcon::squeeze_point<LogN>(state, point());
   }
 
   FG_HD void check() const {
-    const u16* const h = item_.key == kKeyInPayload
-                             ? scratch_.own_key
-                             : reinterpret_cast<const u16*>(batch_.keys) + std::size_t{item_.key} * P::kN;
-    const u64 norm = falcon::signature_norm<LogN>(signature(), item_.signature_bytes, h, point(), spare());
+    conclude(falcon::signature_norm<LogN>(signature(), signature_size(), public_key(), point(), spare()));
+  }
+
+  // The parts of those stages that run lane by lane even where a CPU's vectors do the rest.
+
+  [[nodiscard]] FG_HD falcon::KeccakState absorb() const {
+    const u64* const message = signature() + falcon::signature_words(item_.signature_bytes);
+    if (item_.input == Input::hashed)
+      return falcon::load_as<falcon::KeccakState>(message + offsetof(HashedMessage, for_signing) / 8);
+    return falcon::hash_message(signature() + 1, message, item_.message_bytes);
+  }
+
+  FG_HD void conclude(u64 norm) const {
     Verdict& verdict = batch_.results[index_].verdict;
     if (verdict == Verdict::unchecked) verdict = falcon::verdict_for<LogN>(norm);
   }
-
- private:
-  using P = falcon::Params<LogN>;
 
   [[nodiscard]] FG_HD const u64* signature() const {
     return batch_.payload + item_.first_word +
            (item_.key == kKeyInPayload ? falcon::words_for(P::kPublicBytes) : 0);
   }
+  [[nodiscard]] FG_HD u32 signature_size() const { return item_.signature_bytes; }
+  [[nodiscard]] FG_HD const u16* public_key() const {
+    if (item_.key == kKeyInPayload) return scratch_.own_key;
+    return reinterpret_cast<const u16*>(batch_.keys) + std::size_t{item_.key} * P::kN;
+  }
+
+ private:
+  using P = falcon::Params<LogN>;
+
   [[nodiscard]] FG_HD Residues point() const { return scratch_.residues; }
   [[nodiscard]] FG_HD Residues spare() const { return scratch_.residues + P::kN; }
 

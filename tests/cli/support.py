@@ -19,7 +19,13 @@ FILES = {"VERSION": b"1.0\n", "boot/app.bin": bytes(range(256)) * 20, "boot/old/
 LIBRARIES = {"falcon-512": falcon_512, "falcon-1024": falcon_1024}
 # Root reads any file unless it gives up the right to.
 WITHOUT_PRIVILEGE = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"] if os.geteuid() == 0 else []
-MEASURE = "import os,sys;p=os.spawnv(os.P_NOWAIT,sys.argv[1],sys.argv[1:]);_,s,u=os.wait4(p,0);print(u.ru_maxrss);sys.exit(s>0)"
+# A small process of its own starts the program, since a child's peak counts what it inherited.
+MEASURE = """
+import os, sys
+_, status, usage = os.wait4(os.spawnv(os.P_NOWAIT, sys.argv[1], sys.argv[1:]), 0)
+print(usage.ru_maxrss)
+sys.exit(status > 0)
+"""
 
 
 @dataclass

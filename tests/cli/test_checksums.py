@@ -21,12 +21,13 @@ def repo(tool):
             f"Package: p\nFilename: {name}\nSize: 1\nSHA256: {sha256(POOL[name])}\n\n" for name in names
         ).encode()
 
+    sources = f"Package: c\nDirectory: pool/src\nChecksums-Sha256:\n {sha256(b'source')} 6 c.dsc\n"
     indexes = {"main/i18n/Translation-en": b"text", "Release": b"as it was while being written"}
     for name, content in {
         "main/binary-amd64/Packages": packages("pool/a_amd64.deb", "pool/c_all.deb"),
         "main/binary-arm64/Packages": packages("pool/b_arm64.deb", "pool/c_all.deb"),
         "main/binary-s390x/Packages": b"",
-        "main/source/Sources": f"Package: c\nDirectory: pool/src\nChecksums-Sha256:\n {sha256(b'source')} 6 c.dsc\n".encode(),
+        "main/source/Sources": sources.encode(),
     }.items():
         indexes |= {
             name: content,

@@ -48,12 +48,13 @@ bool verifies_under_loaded_key(const Json& vector) {
   } catch (const Error&) {
     return false;
   }
-  Verifier verifier(backend(), keys, {1, 1});
-  bool valid = false;
-  VerifyQueue queue(verifier, [&](Ticket, Verdict verdict) { valid = verdict == Verdict::valid; });
-  queue.add(0, unhex(vector.at("msg")), unhex(vector.at("sig")), 0);
+  Verifier verifier(backend(), keys, {1, kCopies});
+  u32 valid = 0;
+  VerifyQueue queue(verifier, [&](Ticket, Verdict verdict) { valid += verdict == Verdict::valid ? 1 : 0; });
+  for (u32 i = 0; i < kCopies; ++i) queue.add(0, unhex(vector.at("msg")), unhex(vector.at("sig")), i);
   queue.flush();
-  return valid;
+  REQUIRE(valid % kCopies == 0);
+  return valid != 0;
 }
 
 void check_verdicts(const std::vector<Json>& vectors) {

@@ -2,6 +2,7 @@
 #include <set>
 
 #include "core/base/threads.hpp"
+#include "core/cpu/vector_unit.hpp"
 #include "core/pipeline/key_generator.hpp"
 #include "tests/unit/support.hpp"
 
@@ -42,11 +43,11 @@ struct Comparison {
 };
 
 // With the same randomness and batches, the back end must give the scalar lane's very bytes.
-void check_agreement(Degree degree, Comparison comparison, unsigned threads = 1) {
+void check_agreement(Backend& on, Degree degree, Comparison comparison, unsigned threads = 1) {
   const SecretKeys keys = test_keys(degree, comparison.keys);
   const Plan plan = {threads, comparison.batch, 2};
   const std::unique_ptr<Backend> scalar = make_scalar_backend();
-  Signer tested(backend(), keys, plan, comparison.mode);
+  Signer tested(on, keys, plan, comparison.mode);
   Signer oracle(*scalar, keys, plan, KeyMode::tree);
   std::atomic<std::size_t> equal{0};
   run_team(threads, [&](unsigned thread) {
@@ -160,9 +161,10 @@ TEST_SUITE("backend") {
 
   TEST_CASE("every key mode gives the scalar lane's bytes") {
     for (const Degree degree : kDegrees) {
-      for (const KeyMode mode : kKeyModes) check_agreement(degree, {1, mode, 70, 33, tight_limit(degree)});
+      for (const KeyMode mode : kKeyModes)
+        check_agreement(backend(), degree, {1, mode, 70, 33, tight_limit(degree)});
       for (const KeyMode mode : {KeyMode::tree, KeyMode::balanced})
-        check_agreement(degree, {5, mode, 140, 67, tight_limit(degree)});
+        check_agreement(backend(), degree, {5, mode, 140, 67, tight_limit(degree)});
     }
   }
 
@@ -179,11 +181,32 @@ TEST_SUITE("backend") {
   }
 }
 
+TEST_CASE("every vector unit of this processor gives the scalar lane's bytes and verdicts") {
+  if (cpu::usable_vector_units().empty()) MESSAGE("SKIPPED: this processor has no vector unit that we use");
+  for (const cpu::VectorUnit* unit : cpu::usable_vector_units()) {
+    INFO(unit->name);
+    const std::unique_ptr<Backend> vectors = cpu::make_vector_backend(unit);
+    for (const Degree degree : kDegrees) {
+      check_agreement(*vectors, degree, {3, KeyMode::tree, 2000, 101, tight_limit(degree) + 3}, 2);
+      const SecretKeys keys = test_keys(degree, 1);
+      const std::vector<Bytes> messages = random_messages(203, 6);
+      Signer signer(*vectors, keys, {});
+      std::vector<Bytes> signatures = sign_all(signer, 1, messages);
+      SeededRandom random(7);
+      for (std::size_t i = 0; i < signatures.size(); i += 3)
+        signatures[i][random.below(signatures[i].size())] ^= 1 << i % 8;
+      const std::vector<Verdict> verdicts = verify_all(*vectors, keys, messages, signatures);
+      CHECK(verdicts == verify_all(*make_scalar_backend(), keys, messages, signatures));
+      CHECK(count_valid(verdicts) == 135);
+    }
+  }
+}
+
 TEST_SUITE("gpu") {
   TEST_CASE("GPU and CPU agree on 100,000 messages of each degree, retries included") {
-    // Four bytes above the median length, about one attempt in ten is retried.
+    // Three bytes above the median length, about one attempt in ten is retried.
     for (const Degree degree : kDegrees)
-      check_agreement(degree, {1, KeyMode::tree, 100'000, 1500, tight_limit(degree) + 3}, 16);
+      check_agreement(backend(), degree, {1, KeyMode::tree, 100'000, 1500, tight_limit(degree) + 3}, 16);
   }
 }
 

@@ -1,5 +1,6 @@
 #include "tests/unit/support.hpp"
 
+#include <algorithm>
 #include <fstream>
 #include <sstream>
 
@@ -63,13 +64,14 @@ std::vector<Bytes> sign_all(Signer& signer, u32 keys, const std::vector<Bytes>& 
 
 Bytes sign_known(const SecretKeys& keys, KeyMode mode, const GivenRandomness& randomness, ByteView message,
                  u32 length_limit) {
-  Signer signer(backend(), keys, {1, 1}, mode);
-  Bytes signature;
-  const auto keep = [&](Ticket, ByteView made) { signature.assign(made.begin(), made.end()); };
+  Signer signer(backend(), keys, {1, kCopies}, mode);
+  std::vector<Bytes> copies;
+  const auto keep = [&](Ticket, ByteView made) { copies.emplace_back(made.begin(), made.end()); };
   SignQueue queue(signer, keep, {fill_random, length_limit});
-  queue.add_known(0, randomness, message, 0);
+  for (u32 i = 0; i < kCopies; ++i) queue.add_known(0, randomness, message, i);
   queue.flush();
-  return signature;
+  REQUIRE(std::ranges::count(copies, copies.at(0)) == kCopies);
+  return copies.front();
 }
 
 Verdict verify_with_key(Backend& on, ByteView public_key, ByteView message, ByteView signature) {

@@ -50,6 +50,9 @@ class SeededRandom {
 // The same keys on every run.
 SecretKeys test_keys(Degree degree, u32 count);
 
+// A lone item would take the scalar lane, so known answers go in as this many copies.
+inline constexpr u32 kCopies = 3;
+
 // Message i goes to key i modulo their number.
 std::vector<Bytes> sign_all(Signer& signer, u32 keys, const std::vector<Bytes>& messages,
                             SignTuning tuning = {});

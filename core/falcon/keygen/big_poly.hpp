@@ -1,6 +1,8 @@
 // Polynomials modulo x^m + 1 with big coefficients. Every length is public, and fixed in advance.
 #pragma once
 
+#include <algorithm>
+
 #include "core/falcon/lane.hpp"
 
 namespace falcongpu::falcon {
@@ -106,7 +108,8 @@ FG_HD_CALL void add_product_in_tiles(BigPoly<Limbs> out, BigPoly<Limbs> a, BigPo
 // out += twist a b, for polynomials of Size coefficients. The limbs of `a` may use all 32 bits.
 template <int Size, class Limbs>
 FG_HD void add_product(BigPoly<Limbs> out, BigPoly<Limbs> a, BigPoly<Limbs> b, Twist twist) {
-  add_product_in_tiles<(Size < 8 ? Size : 8)>(out, a, b, twist);
+  constexpr int kTile = std::min(Size, 8);
+  add_product_in_tiles<kTile>(out, a, b, twist);
 }
 
 }  // namespace falcongpu::falcon

@@ -1,0 +1,175 @@
+// Signing and verifying W items that share a key. Keccak, ChaCha20, the FFT, the tree walk and the NTT are
+// the shared templates on vectors; the codecs run lane by lane. A group that is not full repeats its last
+// item.
+#pragma once
+
+#include "core/cpu/lanes/sampler.hpp"
+#include "core/cpu/vector_unit.hpp"
+#include "core/pipeline/sign_stages.hpp"
+#include "core/pipeline/verify_stages.hpp"
+
+namespace falcongpu::cpu::lanes {
+
+// What the check after signing shares with verification.
+template <int LogN, int W>
+struct Checker {
+  static constexpr int kN = falcon::Params<LogN>::kN;
+  using Residues = falcon::Strided<u16, W>;
+  using Word = Vector<u32, W>;
+
+  std::array<Word, kN> products;
+  std::array<u16, 2 * kN * W> residues;  // the points, then room for s2
+  std::array<falcon::KeccakState, W> hashes;
+
+  Residues of_lane(int lane) { return {residues.data() + lane}; }
+  [[nodiscard]] Vector<i32, W> point(int j) const {
+    return convert<i32>(falcon::load_as<Vector<u16, W>>(&residues[j * W]));
+  }
+
+  // As squeeze_point, on all of `hashes`.
+  void squeeze_points() {
+    std::array<Vector<u64, W>, 25> state;
+    for (int i = 0; i < 25; ++i) state[i] = gather<u64, W>([&](int lane) { return hashes[lane][i]; });
+    std::array<int, W> filled{};
+    while (true) {
+      bool all_filled = true;
+      FG_ROLLED
+      for (int lane = 0; lane < W; ++lane) {
+        if (filled[lane] >= kN) continue;
+        FG_UNROLL
+        for (int i = 0; i < 25; ++i) hashes[lane][i] = state[i][lane];
+        filled[lane] = falcon::take_point_values<LogN>(hashes[lane], of_lane(lane), filled[lane]);
+        all_filled &= filled[lane] >= kN;
+      }
+      if (all_filled) return;
+      falcon::permute(state);
+    }
+  }
+
+  // As signature_norm, handing each lane's to its stages.
+  template <class StagesOf>
+  void conclude(StagesOf stages_of) {
+    using falcon::kQ;
+    std::array<bool, W> decoded;
+    FG_ROLLED
+    for (int lane = 0; lane < W; ++lane) {
+      const auto stages = stages_of(lane);
+      decoded[lane] = falcon::decode_signature<LogN>(
+          stages.signature(), stages.signature_size(),
+          [&](int j, i32 s2) { of_lane(lane)[kN + j] = static_cast<u16>(s2); });
+    }
+    Vector<u64, W> norm{};
+    const auto add_square = [&norm](Vector<i32, W> value) {
+      norm += convert<u64>(convert<u32>(value * value));
+    };
+    const auto s2 = [&](int j) {
+      const auto value = convert<i32>(falcon::load_as<Vector<i16, W>>(&residues[(kN + j) * W]));
+      add_square(value);
+      return convert<u32>(value + (value >> 31 & i32{kQ}));
+    };
+    falcon::multiply_mod_q<LogN>(
+        s2, SharedMultiplier{stages_of(0).public_key()}, products.data(), [&](int j, Word s2_h) {
+          add_square(convert<i32>(falcon::reduce(convert<u32>(point(j)) + (8 * kQ + kQ / 2) - s2_h)) -
+                     i32{kQ / 2});
+        });
+    FG_ROLLED
+    for (int lane = 0; lane < W; ++lane)
+      stages_of(lane).conclude(decoded[lane] ? norm[lane] : falcon::kUndecodable);
+  }
+
+  struct SharedMultiplier {
+    const u16* h;
+    falcon::Factor operator[](int j) const { return falcon::factor_of(h[j]); }
+  };
+};
+
+inline constexpr auto item_of_lane = [](u32 first, u32 count, int lane) __attribute__((always_inline)) {
+  return first + (static_cast<u32>(lane) < count ? static_cast<u32>(lane) : count - 1);
+};
+
+template <int LogN, int W>
+__attribute__((flatten)) void verify_group(const Batch& batch, u32 first, u32 count, void* memory) {
+  auto& checker = *static_cast<Checker<LogN, W>*>(memory);
+  const auto stages_of = [&](int lane) {
+    return VerifyStages<LogN, falcon::Strided<u16, W>>(batch, item_of_lane(first, count, lane),
+                                                       {checker.of_lane(lane), nullptr});
+  };
+  FG_ROLLED
+  for (int lane = 0; lane < W; ++lane) checker.hashes[lane] = stages_of(lane).absorb();
+  checker.squeeze_points();
+  checker.conclude(stages_of);
+}
+
+template <int LogN, int W>
+struct SignScratch {
+  using Value = typename Sampler<LogN, W>::Value;
+
+  std::array<Value, falcon::kSamplingValues<LogN>> work;
+  std::array<Value, falcon::kBlockSize> block;
+  std::array<u8, W * falcon::kStreamBytes<LogN>> streams;
+  Checker<LogN, W> checker;
+  std::array<AttemptState, W> states;
+};
+
+template <int LogN, int W>
+__attribute__((flatten)) void sign_group(const Batch& batch, u32 first, u32 count, void* memory) {
+  using Scratch = SignScratch<LogN, W>;
+  using Value = typename Scratch::Value;
+  constexpr int kHalf = falcon::Params<LogN>::kHalf;
+  auto& scratch = *static_cast<Scratch*>(memory);
+  Checker<LogN, W>& checker = scratch.checker;
+  const auto stages_of = [&](int lane) {
+    return SignStages<LogN, falcon::Complex*, falcon::Strided<u16, W>>(
+        batch, item_of_lane(first, count, lane), {nullptr, checker.of_lane(lane), &scratch.states[lane]});
+  };
+
+  FG_ROLLED
+  for (int lane = 0; lane < W; ++lane) checker.hashes[lane] = stages_of(lane).absorb_after_new_nonce();
+  checker.squeeze_points();
+  FG_ROLLED
+  for (int lane = 0; lane < W; ++lane) {
+    stages_of(lane).choose_seed(checker.hashes[lane]);
+    for (int block = 0; block < falcon::kStreamBlocks<LogN>; block += falcon::kRefillBlocks) {
+      falcon::write_stream_block<Vector<u32, falcon::kRefillBlocks>>(
+          scratch.states[lane].seed, block, &scratch.streams[lane * falcon::kStreamBytes<LogN>]);
+    }
+  }
+
+  const auto point_pair = [&checker](int j) {
+    return Value{convert<double>(checker.point(j)), convert<double>(checker.point(j + kHalf))};
+  };
+  falcon::fft<LogN - 1>(point_pair, scratch.work.data());
+  Sampler<LogN, W> sampler(scratch.streams.data());
+  const auto tree = stages_of(0).shared_tree();
+  falcon::FourierSampler<LogN, decltype(tree), Value*, Value*, Sampler<LogN, W>>(
+      tree, scratch.work.data(), scratch.block.data(), sampler)
+      .run();
+  const auto store_rounded = [&checker](int j, Vector<double, W> value) {  // as round_to_int
+    falcon::store_as(&checker.residues[(2 * kHalf + j) * W],
+                     convert<u16>(falcon::bits_as<Vector<u64, W>>(value + 0x1.8p52)));
+  };
+  falcon::inverse_fft<LogN - 1>(scratch.work.data(), [&](int j, const Value& pair) {
+    store_rounded(j, pair.re);
+    store_rounded(j + kHalf, pair.im);
+  });
+
+  FG_ROLLED
+  for (int lane = 0; lane < W; ++lane) {
+    scratch.states[lane].stream_sufficed = !sampler.ran_out(lane);
+    stages_of(lane).compress();
+    checker.hashes[lane] = stages_of(lane).absorb_again();
+  }
+  checker.squeeze_points();
+  checker.conclude(stages_of);
+}
+
+template <int W>
+constexpr VectorUnit make_unit(const char* name) {
+  return {
+      name,
+      W,
+      {{{{sizeof(SignScratch<9, W>), sign_group<9, W>}, {sizeof(SignScratch<10, W>), sign_group<10, W>}}}},
+      {{{{sizeof(Checker<9, W>), verify_group<9, W>}, {sizeof(Checker<10, W>), verify_group<10, W>}}}}};
+}
+
+}  // namespace falcongpu::cpu::lanes

@@ -1,0 +1,96 @@
+// SamplerZ's loop for W signatures at once. A lane that has both its samples idles until the others do.
+#pragma once
+
+#include "core/cpu/lanes/vectors.hpp"
+#include "core/falcon/gaussian.hpp"
+
+namespace falcongpu::cpu::lanes {
+
+template <int LogN, int W>
+class Sampler {
+ public:
+  using Real = Vector<double, W>;
+  using Value = falcon::ComplexOf<Real>;
+
+  // One stream after another.
+  explicit Sampler(const u8* streams) : streams_(streams) {}
+
+  [[nodiscard]] bool ran_out(int lane) const { return position_[lane] >= falcon::kStreamEnd<LogN>; }
+
+  __attribute__((noinline, flatten)) Value operator()(const Value& centre, double inverse_sigma) {
+    const double ccs = inverse_sigma * falcon::Params<LogN>::kSigmaMin;
+    const falcon::RoughWidth width(inverse_sigma, ccs);
+    const Value whole = {round_down(centre.re), round_down(centre.im)};
+    const Value fraction = centre - whole;
+    const auto rough_first = convert<float>(fraction.re);
+    const auto rough_second = convert<float>(fraction.im);
+    Int earlier{};
+    Int latest{};
+    Int accepted{};
+    Int position = position_;
+    for (Int active = position < falcon::kStreamEnd<LogN>; lanes_set(active) != 0;
+         active = (accepted < 2) & (position < falcon::kStreamEnd<LogN>)) {
+      const auto at = [&](int lane) { return streams_ + lane * falcon::kStreamBytes<LogN> + position[lane]; };
+      const Word low = gather<u64, W>([&](int lane) { return falcon::load_as<u64>(at(lane)); });
+      const Int rest = gather<i32, W>([&](int lane) { return falcon::load_as<i32>(at(lane) + 8); });
+      const Int z0 = base_sample(low, convert<u64>(rest & 0xff));
+      const Int sign = rest >> 8 & 1;
+      const Int z = (z0 ^ (sign - 1)) + 1;  // -z0, or z0 + 1
+      const Int first_byte = rest >> 16 & 0xff;
+      const Int k = falcon::rough_threshold<Int>(convert<float>(z), convert<float>(z0),
+                                                 accepted == 0 ? rough_first : rough_second, width);
+      Int accept = first_byte < k;
+      Int used = Int{} + 1;
+      for (u64 open = lanes_set(falcon::needs_exact_test(k, first_byte) & active) & kOneBitALane; open != 0;
+           open &= open - 1) {
+        const int lane = std::countr_zero(open) / 8;
+        const double x = falcon::exponent_of(
+            {z[lane], z0[lane]}, (accepted[lane] == 0 ? fraction.re : fraction.im)[lane], inverse_sigma);
+        const falcon::Decision decision =
+            falcon::decide_exactly(x, ccs, [&](u32 i) { return at(lane)[falcon::kProposalBytes + i]; });
+        accept[lane] = -static_cast<i32>(decision.accepted);
+        used[lane] = static_cast<i32>(decision.bytes_used);
+      }
+      position = active ? falcon::next_trial_at(position + falcon::kProposalBytes + used) : position;
+      accept &= active;
+      earlier = accept ? latest : earlier;
+      latest = accept ? z : latest;
+      accepted -= accept;
+    }
+    position_ = position;
+    return {whole.re + convert<double>(earlier), whole.im + convert<double>(latest)};
+  }
+
+ private:
+  using Int = Vector<i32, W>;
+  using Word = Vector<u64, W>;
+  static constexpr u64 kOneBitALane = 0x0101010101010101;
+
+  static Real round_down(Real value) {
+    const Real nearest = value + 0x1.8p52 - 0x1.8p52;
+    return value < nearest ? nearest - 1 : nearest;
+  }
+
+  // Vectors have no 128-bit numbers, so a long entry's last byte moves the limit for the rest by one.
+  static Int base_sample(Word low, Word high) {
+    using Signed = Vector<i64, W>;
+    constexpr falcon::CumulativeTable kTable;
+    const Word upper = high << 56 | low >> 8;
+    const Signed lowest = convert<i64>(low & 0xff);
+    const Signed short63 = convert<i64>((high | low >> 63) == 0 ? low : Word{} + (~u64{0} >> 1));
+    Signed count{};
+    FG_UNROLL
+    for (const auto entry : kTable.of_72_bits)
+      count -= upper < entry.upper - convert<u64>(lowest < i64{entry.lowest});
+    FG_UNROLL
+    for (const u64 entry : kTable.of_64_bits) count += (short63 - static_cast<i64>(entry)) >> 63 & 1;
+    FG_UNROLL
+    for (const u32 entry : kTable.of_32_bits) count += (short63 - i64{entry}) >> 63 & 1;
+    return convert<i32>(count);
+  }
+
+  const u8* streams_;
+  Int position_{};
+};
+
+}  // namespace falcongpu::cpu::lanes

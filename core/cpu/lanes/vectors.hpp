@@ -1,0 +1,39 @@
+// The compiler's own vector types, with one signature in each of W lanes. A comparison gives -1 or 0 in each.
+#pragma once
+
+#include <utility>
+
+#include "core/falcon/lane.hpp"
+
+namespace falcongpu::cpu::lanes {
+
+template <class T, int W>
+struct VectorType {
+  typedef T Type
+      __attribute__((vector_size(sizeof(T) * W)));  // NOLINT(modernize-use-using): GCC needs this form
+};
+template <class T, int W>
+using Vector = typename VectorType<T, W>::Type;
+
+template <class T, class From>
+FG_HD auto convert(From from) {
+  return __builtin_convertvector(from, Vector<T, sizeof(From) / sizeof(from[0])>);
+}
+
+// {make(0), make(1), ...}
+template <class T, int W, class Make>
+FG_HD Vector<T, W> gather(Make make) {
+  return [&]<int... Lane>(std::integer_sequence<int, Lane...>) { return Vector<T, W>{make(Lane)...}; }
+  (std::make_integer_sequence<int, W>());
+}
+
+// A byte of ones for each lane that is set.
+template <class Mask>
+FG_HD u64 lanes_set(Mask mask) {
+  const auto bytes = convert<i8>(mask);
+  u64 bits = 0;
+  __builtin_memcpy(&bits, &bytes, sizeof bytes);
+  return bits;
+}
+
+}  // namespace falcongpu::cpu::lanes

@@ -1,0 +1,63 @@
+#include "core/cpu/vector_unit.hpp"
+
+namespace falcongpu::cpu {
+namespace {
+
+class GroupingWorker final : public Worker {
+ public:
+  GroupingWorker(u32 lanes, GroupRoutine routine, std::unique_ptr<Worker> scalar)
+      : lanes_(lanes), routine_(routine), scalar_(std::move(scalar)) {}
+
+  void run(const Batch& batch, u32 first, u32 end) override {
+    for (u32 count = 0; first < end; first += count) {
+      const u32 key = batch.items[first].key;
+      const bool shareable = key != kKeyInPayload && batch.key_mode == KeyMode::tree;
+      count = 1;
+      while (shareable && count < lanes_ && first + count < end && batch.items[first + count].key == key)
+        ++count;
+      if (count == 1) {
+        scalar_->run(batch, first, first + 1);
+        continue;
+      }
+      scratch_.resize(routine_.scratch_bytes / sizeof(CacheLine) + 1);
+      routine_.run(batch, first, count, scratch_.data());
+    }
+  }
+
+ private:
+  struct alignas(64) CacheLine {
+    std::array<u8, 64> bytes;
+  };
+
+  u32 lanes_;
+  GroupRoutine routine_;
+  std::unique_ptr<Worker> scalar_;
+  SecretVector<CacheLine> scratch_;
+};
+
+}  // namespace
+
+const std::vector<const VectorUnit*>& usable_vector_units() {
+  static const std::vector<const VectorUnit*> units = [] {
+    std::vector<const VectorUnit*> usable;
+#if defined(__x86_64__)
+    if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("bmi") || !__builtin_cpu_supports("bmi2"))
+      return usable;
+    usable.push_back(&kAvx2);
+    if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512vl") &&
+        __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq")) {
+      usable.push_back(&kAvx512);
+    }
+#endif
+    return usable;
+  }();
+  return units;
+}
+
+std::unique_ptr<Worker> with_vectors(const VectorUnit* unit, PerDegree<GroupRoutine> VectorUnit::*routines,
+                                     Degree degree, std::unique_ptr<Worker> scalar) {
+  if (unit == nullptr) return scalar;
+  return std::make_unique<GroupingWorker>(unit->lanes, (unit->*routines)[degree], std::move(scalar));
+}
+
+}  // namespace falcongpu::cpu

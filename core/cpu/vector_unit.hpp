@@ -1,0 +1,33 @@
+// Several signatures at once in a core's vectors, with the instruction set chosen at run time.
+#pragma once
+
+#include "core/cpu/host_slot.hpp"
+
+namespace falcongpu::cpu {
+
+struct GroupRoutine {
+  std::size_t scratch_bytes;  // to be aligned to 64
+  // Does items first to first + count - 1, which share a key in the table and fit the lanes.
+  void (*run)(const Batch& batch, u32 first, u32 count, void* scratch);
+};
+
+struct VectorUnit {
+  const char* name;
+  u32 lanes;
+  PerDegree<GroupRoutine> signers;
+  PerDegree<GroupRoutine> verifiers;
+};
+
+extern const VectorUnit kAvx2;
+extern const VectorUnit kAvx512;
+
+// Those that this processor runs, the widest last.
+const std::vector<const VectorUnit*>& usable_vector_units();
+
+// A worker that leaves to `scalar` only the items that have no neighbour under the same tree or public key.
+std::unique_ptr<Worker> with_vectors(const VectorUnit* unit, PerDegree<GroupRoutine> VectorUnit::*routines,
+                                     Degree degree, std::unique_ptr<Worker> scalar);
+
+std::unique_ptr<Backend> make_vector_backend(const VectorUnit* unit);
+
+}  // namespace falcongpu::cpu

@@ -1,0 +1,116 @@
+// The sampler's shortcuts must decide exactly as the specification's plain algorithms do.
+#include <algorithm>
+
+#include "core/falcon/gaussian.hpp"
+#include "core/falcon/ntt.hpp"
+#include "tests/unit/support.hpp"
+
+namespace falcongpu::test {
+namespace {
+
+using namespace falcon;
+
+// Table 3.1 of the specification, from the cumulative side: 2^72 P(z0 > i).
+std::vector<u128> reverse_cumulative_table() {
+  std::vector<u128> table;
+  for (const char* hex :
+       {"a3f7f42ed3ac391802", "54d32b181f3f7ddb82", "227dcdd0934829c1ff", "0ad1754377c7994ae4",
+        "0295846caef33f1f6f", "00774ac754ed74bd5f", "001024dd542b776ae4", "0001a1ffdc65ad63da",
+        "00001f80d88a7b6428", "000001c3fdb2040c69", "00000012cf24d031fb", "00000000949f8b091f",
+        "0000000003665da998", "00000000000ebf6ebb", "0000000000002f5d7e", "000000000000007098",
+        "0000000000000000c6", "000000000000000001"}) {
+    u128 value = 0;
+    for (const u8 byte : unhex(hex)) value = value << 8 | byte;
+    table.push_back(value);
+  }
+  return table;
+}
+
+template <class Reader>
+std::vector<double> sample_until_dry(Reader reader) {
+  GaussianSampler<9, Reader> sampler(reader);
+  std::vector<double> samples;
+  for (double centre = -90.3; !sampler.ran_out(); centre += 0.37) {
+    const Complex pair = sampler({centre, -centre}, 1 / 1.5);
+    samples.insert(samples.end(), {pair.re, pair.im});
+  }
+  return samples;
+}
+
+}  // namespace
+
+TEST_CASE("the base sampler counts table entries exactly, at every edge") {
+  const std::vector<u128> table = reverse_cumulative_table();
+  std::vector<u128> values = {0, (u128{1} << 72) - 1};
+  for (const u128 entry : table) {
+    values.insert(values.end(), {entry - 1, entry, entry + 1});
+    for (int bit = 0; bit < 72; ++bit) values.insert(values.end(), {entry ^ u128{1} << bit, u128{1} << bit});
+  }
+  const auto is_right = [&table](u128 value) {
+    const auto above = std::ranges::count_if(table, [value](u128 entry) { return value < entry; });
+    return base_sample(static_cast<u64>(value), static_cast<u32>(value >> 64)) == above;
+  };
+  CHECK(std::ranges::all_of(values, is_right));
+}
+
+TEST_CASE("the rough threshold brackets the exact one, so the shortcut never changes a decision") {
+  constexpr double kSigmaMin = Params<9>::kSigmaMin;
+  std::mt19937_64 engine(1);
+  std::uniform_real_distribution<double> uniform;
+  const auto near_an_edge = [&] {
+    const double value = uniform(engine);
+    const double tiny = std::max(std::pow(value, 40), 1e-15);
+    return std::array{value, tiny, 1 - tiny}.at(engine() % 3);
+  };
+  u64 wrong = 0;
+  for (int trial = 0; trial < 3'000'000; ++trial) {
+    const double inverse_sigma = 1 / (kSigmaMin + (kSigmaMax - kSigmaMin) * near_an_edge());
+    const double ccs = inverse_sigma * kSigmaMin;
+    const double fraction = near_an_edge();
+    const auto z0 = static_cast<int>(engine() % (trial % 2 == 0 ? 19 : 4));
+    const Proposal proposal = {engine() % 2 == 0 ? -z0 : 1 + z0, z0};
+    const u64 first_byte = acceptance_threshold(exponent_of(proposal, fraction, inverse_sigma), ccs) >> 56;
+    const auto k =
+        static_cast<u64>(rough_threshold<i32>(static_cast<float>(proposal.z), static_cast<float>(z0),
+                                              static_cast<float>(fraction), {inverse_sigma, ccs}));
+    wrong += first_byte + 1 == k || first_byte == k ? 0 : 1;
+  }
+  CHECK(wrong == 0);
+}
+
+TEST_CASE("exactly two bytes in 256 take the exact path, whatever the threshold") {
+  for (u32 k = 0; k <= 256; ++k) {
+    int taken = 0;
+    for (u32 byte = 0; byte < 256; ++byte) taken += needs_exact_test(k, byte) ? 1 : 0;
+    REQUIRE(taken == 2);
+    REQUIRE(needs_exact_test(k, k % 256));
+    REQUIRE(needs_exact_test(k, (k + 255) % 256));
+  }
+}
+
+TEST_CASE("the GPU's ring gives the same samples as reading the stream directly, and both end") {
+  for (u64 seed = 0; seed < 50; ++seed) {
+    Bytes stream = SeededRandom(seed).bytes(kStreamBytes<9>);
+    if (seed == 0) std::ranges::fill(stream, 0xff);  // no trial is ever accepted
+    std::array<u8, RingReader::kBytes> ring{};
+    const std::vector<double> direct = sample_until_dry(DirectReader{stream.data()});
+    REQUIRE(direct.size() >= (seed == 0 ? 2 : 1000));
+    REQUIRE(sample_until_dry(RingReader(stream.data(), ring.data())) == direct);
+  }
+}
+
+TEST_CASE("arithmetic modulo q is exact over its stated ranges") {
+  using Pair = u32 __attribute__((vector_size(8)));
+  u64 wrong = 0;
+  for (u32 x = 0; x < 23 * kQ; ++x) {
+    const Pair pair = {x, x};
+    for (const u32 w : {1U, 2U, 6145U, kQ - 1, x % kQ}) {
+      wrong += times(x, factor_of(w)) == u64{x} * w % kQ && product(x, w) == u64{x} * w % kQ ? 0 : 1;
+      wrong += times(pair, factor_of(w))[1] == u64{x} * w % kQ ? 0 : 1;
+    }
+  }
+  for (u32 x = 1; x < kQ; ++x) wrong += product(x, inverse(x)) == 1 ? 0 : 1;
+  CHECK(wrong == 0);
+}
+
+}  // namespace falcongpu::test
