@@ -1,6 +1,8 @@
 // The sampler's random stream: ChaCha20, in the order that the known answers require.
 #pragma once
 
+#include <type_traits>
+
 #include "core/falcon/lane.hpp"
 
 namespace falcongpu::falcon {
@@ -26,11 +28,11 @@ FG_HD void quarter_round(Word& a, Word& b, Word& c, Word& d) {
 }
 
 // Writes block `block` to its place in `stream`. Where Word is a vector, it writes one block per element,
-// and `block` is a multiple of their number.
+// in whole refills.
 template <class Word = u32>
 FG_HD void write_stream_block(const SamplerSeed& seed, int block, u8* stream) {
   constexpr int kBlocks = sizeof(Word) / 4;
-  static_assert(kRefillBlocks % kBlocks == 0);
+  static_assert(kBlocks == 1 || kBlocks % kRefillBlocks == 0);
   constexpr std::array<u32, 4> kExpand32ByteK = {0x61707865, 0x3320646e, 0x79622d32, 0x6b206574};
   std::array<Word, 16> input;
   FG_UNROLL
@@ -59,7 +61,13 @@ FG_HD void write_stream_block(const SamplerSeed& seed, int block, u8* stream) {
   }
   u8* const first = stream + block / kRefillBlocks * kRefillBytes + block % kRefillBlocks * 4;
   FG_UNROLL
-  for (int i = 0; i < 16; ++i) store_as<Word>(first + i * kRefillBlocks * 4, x[i] + input[i]);
+  for (int i = 0; i < 16; ++i) {
+    using Row = std::conditional_t<kBlocks == 1, u32, std::array<u32, kRefillBlocks>>;
+    const auto rows = bits_as<std::array<Row, sizeof(Word) / sizeof(Row)>>(x[i] + input[i]);
+    FG_UNROLL
+    for (std::size_t refill = 0; refill < rows.size(); ++refill)
+      store_as(first + refill * kRefillBytes + i * kRefillBlocks * 4, rows[refill]);
+  }
 }
 
 }  // namespace falcongpu::falcon

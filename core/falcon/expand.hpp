@@ -18,9 +18,17 @@ FG_HD bool derive_multiplier(Basis basis, Residues h, Residues scratch) {
     ntt<LogN>([=](int j) { return residue_of(basis[row * kN + j]); }, row == kRowF ? scratch : h);
   }
   bool invertible = true;
-  for (int j = 0; j < kN; ++j) {
-    invertible &= scratch[j] != 0;
-    h[j] = static_cast<u16>(divided_by_n<LogN>(loose_product(h[j], inverse(scratch[j]))));
+  constexpr int kAtOnce = 8;
+  for (int first = 0; first < kN; first += kAtOnce) {
+    std::array<u32, kAtOnce> f;
+    FG_UNROLL
+    for (int i = 0; i < kAtOnce; ++i) f[i] = scratch[first + i];
+    const std::array<u32, kAtOnce> f_inverse = inverses(f);
+    FG_UNROLL
+    for (int i = 0; i < kAtOnce; ++i) {
+      invertible &= f[i] != 0;
+      h[first + i] = static_cast<u16>(divided_by_n<LogN>(loose_product(h[first + i], f_inverse[i])));
+    }
   }
   return invertible;
 }

@@ -31,16 +31,10 @@ class FourierSampler {
       const bool inner = finished != 0 && finished != kBlocks;
       const Turn turn = {finished, inner ? kBlockSize * (finished & -finished) : kTop};
       prefetch_level<kBlockSize, kBlockSize>(turn, 0);
-      FG_ROLLED
-      for (int u = 0; u < kBlockSize; u += kQuad) {
-        Quad values{};
-        FG_UNROLL
-        for (int i = 0; i < kQuad; ++i) {
-          if (turn.rises()) values[i] = block_[u + i];
-        }
-        pass<kBlockSize>(turn, u, values);
-        FG_UNROLL
-        for (int i = 0; i < kQuad; ++i) block_[u + i] = values[i];
+      if (turn.apex == kBlockSize) {
+        turn_between_siblings(turn);
+      } else {
+        turn_further_up(turn);
       }
       if (finished != 0) sample_on_chip<kBlockSize>(block_, finished - 1);
     }
@@ -51,6 +45,7 @@ class FourierSampler {
   static constexpr int kBlocks = 2 * kTop / kBlockSize;
   static constexpr int kQuad = 4;
   using Value = std::remove_cvref_t<decltype(std::declval<Work>()[0])>;
+  using Pair = std::array<Value, 2>;
   using Quad = std::array<Value, kQuad>;
 
   struct Turn {
@@ -77,7 +72,51 @@ class FourierSampler {
     }
   }
 
-  // Takes values u to u + 3 of the polynomial just sampled at this size, and leaves those of the next target.
+  FG_HD void turn_between_siblings(Turn turn) {
+    FG_ROLLED
+    for (int u = 0; u < kBlockSize; u += kQuad) {
+      Quad values = {block_[u], block_[u + 1], block_[u + 2], block_[u + 3]};
+      turn_at_node<kBlockSize>(turn, u, values);
+      FG_UNROLL
+      for (int i = 0; i < kQuad; ++i) block_[u + i] = values[i];
+    }
+  }
+
+  FG_HD void turn_further_up(Turn turn) {
+    FG_ROLLED
+    for (int u = 0; u < kBlockSize; u += 2) {
+      if (u % kQuad == 0) prefetch_level<2 * kBlockSize, 2 * kQuad>(turn, 2 * u);
+      const Pair targets =
+          via_parent<kBlockSize>(turn, u, turn.rises() ? Pair{block_[u], block_[u + 1]} : Pair{});
+      block_[u] = targets[0];
+      block_[u + 1] = targets[1];
+    }
+  }
+
+  // Takes values u and u + 1 of the polynomial just sampled at this size, and gives those of the next target.
+  template <int Size>
+  FG_HD Pair via_parent(Turn turn, int u, const Pair& sampled) {
+    const Work t0 = node<Size>() + u;
+    const Work t1 = t0 + Size;
+    Quad parent{};
+    if (turn.rises()) {
+      parent = {sampled[0], t1[0], sampled[1], t1[1]};
+      merge(parent[0], parent[1], twiddle(2 * Size + u));
+      merge(parent[2], parent[3], twiddle(2 * Size + u + 1));
+    }
+    pass<2 * Size>(turn, 2 * u, parent);
+    if (turn.falls()) {
+      FG_UNROLL
+      for (int i = 0; i < 2; ++i) {
+        split(parent[2 * i], parent[2 * i + 1], twiddle(2 * Size + u + i));
+        t0[i] = parent[2 * i];
+        t1[i] = parent[2 * i + 1];
+      }
+    }
+    return {parent[1], parent[3]};
+  }
+
+  // The same in place for values u to u + 3, at the apex or on the way there.
   template <int Size>
   FG_HD void pass(Turn turn, int u, Quad& values) {
     if constexpr (Size == kTop) {
@@ -85,27 +124,11 @@ class FourierSampler {
     } else if (Size == turn.apex) {
       turn_at_node<Size>(turn, u, values);
     } else {
-      const Work t0 = node<Size>();
-      const Work t1 = t0 + Size;
       prefetch_level<2 * Size, 2 * kQuad>(turn, 2 * u);
       FG_ROLLED
       for (int at = u; at < u + kQuad; at += 2) {
-        Quad parent{};
-        if (turn.rises()) {
-          parent = {values[0], t1[at], values[1], t1[at + 1]};
-          merge(parent[0], parent[1], twiddle(2 * Size + at));
-          merge(parent[2], parent[3], twiddle(2 * Size + at + 1));
-        }
-        pass<2 * Size>(turn, 2 * at, parent);
-        if (turn.falls()) {
-          FG_UNROLL
-          for (int i = 0; i < 2; ++i) {
-            split(parent[2 * i], parent[2 * i + 1], twiddle(2 * Size + at + i));
-            t0[at + i] = parent[2 * i];
-            t1[at + i] = parent[2 * i + 1];
-          }
-        }
-        values = {values[2], values[3], parent[1], parent[3]};  // rotating keeps the indices constant
+        const Pair targets = via_parent<Size>(turn, at, {values[0], values[1]});
+        values = {values[2], values[3], targets[0], targets[1]};  // rotating keeps the indices constant
       }
     }
   }

@@ -131,10 +131,12 @@ FG_HD constexpr int log2_of(int power_of_two) {
   return log;
 }
 
+// For widths up to 16.
 FG_HD constexpr int reverse_bits(int value, int width) {
-  int reversed = 0;
-  for (int bit = 0; bit < width; ++bit) reversed |= (value >> bit & 1) << (width - 1 - bit);
-  return reversed;
+  value = (value & 0x5555) << 1 | (value >> 1 & 0x5555);
+  value = (value & 0x3333) << 2 | (value >> 2 & 0x3333);
+  value = (value & 0x0f0f) << 4 | (value >> 4 & 0x0f0f);
+  return ((value & 0xff) << 8 | value >> 8) >> (16 - width);
 }
 
 FG_HD constexpr u64 words_for(u64 bytes) { return (bytes + 7) / 8; }

@@ -35,7 +35,7 @@ FG_HD Word loose_product(Word x, Factor w) {
   return times(x, w);
 }
 
-// A residue below 2 q, for x < 23 q and y < q.
+// A residue below 2 q, if x y fits in 32 bits.
 FG_HD u32 loose_product(u32 x, u32 y) {
   const u32 product = x * y;
   return product - multiply_high(product, factor_of(1).fraction - 1) * kQ;
@@ -43,11 +43,20 @@ FG_HD u32 loose_product(u32 x, u32 y) {
 
 FG_HD u32 product(u32 x, u32 y) { return reduce(loose_product(x, y)); }
 
-// x^(q - 2), which is zero for zero. q - 2 = 3 * 2^12 - 1.
-FG_HD u32 inverse(u32 x) {
-  u32 power = product(x, x);
-  for (int bit = 0; bit < 12; ++bit) power = product(loose_product(power, power), x);
-  return power;
+// x^(q - 2) for each x, below 2 q, and zero for zero. q - 2 = 3 * 2^12 - 1. Several at once hide the long
+// chain.
+template <std::size_t Count>
+FG_HD std::array<u32, Count> inverses(const std::array<u32, Count>& x) {
+  std::array<u32, Count> powers;
+  FG_UNROLL
+  for (std::size_t i = 0; i < Count; ++i) powers[i] = product(x[i], x[i]);
+  FG_ROLLED
+  for (int bit = 0; bit < 12; ++bit) {
+    FG_UNROLL
+    for (std::size_t i = 0; i < Count; ++i)
+      powers[i] = loose_product(loose_product(powers[i], powers[i]), x[i]);
+  }
+  return powers;
 }
 
 FG_HD u32 residue_of(i32 small) { return static_cast<u32>(small) + (static_cast<u32>(small >> 31) & kQ); }

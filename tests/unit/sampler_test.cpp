@@ -109,7 +109,7 @@ TEST_CASE("arithmetic modulo q is exact over its stated ranges") {
       wrong += times(pair, factor_of(w))[1] == u64{x} * w % kQ ? 0 : 1;
     }
   }
-  for (u32 x = 1; x < kQ; ++x) wrong += product(x, inverse(x)) == 1 ? 0 : 1;
+  for (u32 x = 1; x < kQ; ++x) wrong += product(x, inverses<1>({x})[0]) == 1 ? 0 : 1;
   CHECK(wrong == 0);
 }
 

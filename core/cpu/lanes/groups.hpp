@@ -100,6 +100,17 @@ __attribute__((flatten)) void verify_group(const Batch& batch, u32 first, u32 co
   checker.conclude(stages_of);
 }
 
+// Here the lanes are one signature's blocks, in words half as wide as a double.
+template <int LogN, int W>
+FG_HD void write_stream(const falcon::SamplerSeed& seed, u8* stream) {
+  constexpr int kBlocks = falcon::kStreamBlocks<LogN>;
+  int block = 0;
+  for (; block + 2 * W <= kBlocks; block += 2 * W)
+    falcon::write_stream_block<Vector<u32, 2 * W>>(seed, block, stream);
+  if constexpr (kBlocks % (2 * W) != 0)
+    falcon::write_stream_block<Vector<u32, falcon::kRefillBlocks>>(seed, block, stream);
+}
+
 template <int LogN, int W>
 struct SignScratch {
   using Value = typename Sampler<LogN, W>::Value;
@@ -129,10 +140,7 @@ __attribute__((flatten)) void sign_group(const Batch& batch, u32 first, u32 coun
   FG_ROLLED
   for (int lane = 0; lane < W; ++lane) {
     stages_of(lane).choose_seed(checker.hashes[lane]);
-    for (int block = 0; block < falcon::kStreamBlocks<LogN>; block += falcon::kRefillBlocks) {
-      falcon::write_stream_block<Vector<u32, falcon::kRefillBlocks>>(
-          scratch.states[lane].seed, block, &scratch.streams[lane * falcon::kStreamBytes<LogN>]);
-    }
+    write_stream<LogN, W>(scratch.states[lane].seed, &scratch.streams[lane * falcon::kStreamBytes<LogN>]);
   }
 
   const auto point_pair = [&checker](int j) {

@@ -9,8 +9,8 @@ namespace falcongpu::cpu::lanes {
 
 template <class T, int W>
 struct VectorType {
-  typedef T Type
-      __attribute__((vector_size(sizeof(T) * W)));  // NOLINT(modernize-use-using): GCC needs this form
+  // NOLINTNEXTLINE(modernize-use-using): GCC drops the attribute from an alias
+  typedef T Type __attribute__((vector_size(sizeof(T) * W)));
 };
 template <class T, int W>
 using Vector = typename VectorType<T, W>::Type;
