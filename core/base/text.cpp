@@ -156,6 +156,12 @@ std::string_view without_bom(std::string_view text) {
   return text.substr(text.starts_with("\xef\xbb\xbf") ? 3 : 0);
 }
 
+char line_ending_in(std::string_view text) { return text.find('\n') == std::string_view::npos ? '\r' : '\n'; }
+
+std::string_view bare_line(std::string_view line, std::size_t limit) {
+  return line.size() > limit ? line : trimmed(without_bom(line));
+}
+
 std::string lower_case(std::string_view text) {
   std::string lower(text);
   for (char& c : lower) c = static_cast<char>(std::tolower(static_cast<u8>(c)));

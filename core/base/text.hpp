@@ -36,6 +36,10 @@ bool looks_like_utf16(std::string_view text);
 
 std::string_view trimmed(std::string_view text);
 std::string_view without_bom(std::string_view text);
+// LF, which also ends CRLF; or CR where the text has no LF.
+char line_ending_in(std::string_view text);
+// Without a byte-order mark or spaces around it. A line past the limit stays whole, so that it is refused.
+std::string_view bare_line(std::string_view line, std::size_t limit);
 std::string lower_case(std::string_view text);
 std::optional<u64> parse_number(std::string_view digits);
 

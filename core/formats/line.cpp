@@ -134,7 +134,7 @@ Line parse_line_generally(std::string_view text) {
 std::optional<std::string_view> LineCutter::next() {
   const auto take = [this] {
     ++passed_;
-    return trimmed(without_bom(take_until(rest_, '\n')));
+    return bare_line(take_until(rest_, ending_), kLongestLine);
   };
   while (!rest_.empty()) {
     const std::string_view first = take();

@@ -3,6 +3,7 @@
 
 #include "core/base/error.hpp"
 #include "core/base/hash.hpp"
+#include "core/base/text.hpp"
 #include "core/keys/key.hpp"
 
 namespace falcongpu {
@@ -57,7 +58,7 @@ Line parse_line_generally(std::string_view text);
 // as jq has spread over several lines counts as one.
 class LineCutter {
  public:
-  explicit LineCutter(std::string_view text) : rest_(text) {}
+  explicit LineCutter(std::string_view text) : rest_(text), ending_(line_ending_in(text)) {}
 
   std::optional<std::string_view> next();
   // Of the last line given, from 1.
@@ -66,6 +67,7 @@ class LineCutter {
 
  private:
   std::string_view rest_;
+  char ending_;
   u64 passed_ = 0;
   u64 number_ = 0;
 };

@@ -22,7 +22,7 @@ class BundleIndex::Reader {
     while (!ended_ && cut == std::string::npos) {
       ended_ = input_.read_up_to(text.size() + kChunkBytes, text);
       cut = text.rfind("\n{");  // where an object spread over lines stays whole
-      if (cut == std::string::npos) cut = text.rfind('\n');
+      if (cut == std::string::npos) cut = text.rfind(line_ending_in(text));
       ended_ |= cut == std::string::npos && text.size() > kLongestLine;  // the parser will refuse it
     }
     if (!ended_) {

@@ -111,7 +111,7 @@ std::vector<FileItem> files_of_list(Manifest manifest, const std::string& list_p
   return files;
 }
 
-void add_manifest(const Selection& selection, const Filter& filter, Report& report) {
+void add_manifest(const Selection& selection, const Filter& filter, Intent intent, Report& report) {
   const std::string path = selection.manifest.value_or("-");
   Manifest manifest = parse_manifest(read_manifest_bytes(path), path == "-" ? "standard input" : path);
   const ListRoot root = root_of_list(path, manifest.kind, selection.root);
@@ -126,9 +126,9 @@ void add_manifest(const Selection& selection, const Filter& filter, Report& repo
   }
   if (selection.layout != Layout::bundle)
     drop_signatures_of_listed_files(files, selection.layout == Layout::raw ? kRawEnding : kSidecarEnding);
-  std::erase_if(files, [&filter](const FileItem& file) {
+  std::erase_if(files, [&](const FileItem& file) {
     return !filter.wants(file.name()) || filter.is_own_output(file.path) ||
-           last_component(file.path).starts_with(kTemporaryPrefix);
+           (intent == Intent::sign && last_component(file.path).starts_with(kTemporaryPrefix));
   });
   report.files = std::move(files);
 }

@@ -22,6 +22,6 @@ std::vector<FileItem> files_of_list(Manifest manifest, const std::string& list_p
 // A Debian index's name without the ending that its compression gave it.
 std::string_view index_name(std::string_view name);
 
-void add_manifest(const Selection& selection, const Filter& filter, Report& report);
+void add_manifest(const Selection& selection, const Filter& filter, Intent intent, Report& report);
 
 }  // namespace falcongpu

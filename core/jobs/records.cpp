@@ -172,8 +172,7 @@ void serve(const NamedInput& input, std::size_t chunk_bytes, const Emit& emit, J
       answers.lines.clear();
       answers.signatures.clear();
       for (std::string_view rest = text; !rest.empty();) {
-        const std::string_view whole = without_bom(take_until(rest, '\n'));
-        const std::string_view line = whole.size() > kLongestRecord ? whole : trimmed(whole);
+        const std::string_view line = bare_line(take_until(rest, '\n'), kLongestRecord);
         if (!line.empty()) serve_line(line, server, answers);
       }
       server.flush();

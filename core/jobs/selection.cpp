@@ -99,7 +99,7 @@ Scope select_files(const Selection& selection, Intent intent, const Workload& ea
   const Filter filter(selection);
   Scope scope;
   if (selection.manifest) {
-    add_manifest(selection, filter, job.report);
+    add_manifest(selection, filter, intent, job.report);
   } else {
     scope = select_operands(selection, filter, intent, each, job);
   }

@@ -248,7 +248,12 @@ void seal_and_commit(const Signing& run) {
   run.bundle->commit();
 }
 
-void sign_into_bundle(Signing& run, const PublicKeys& public_keys, const std::function<void()>& sign_all) {
+void sign_all(const Signing& run) {
+  work_through(run.job.report.files, "signing", run.job, [&run] { return LineSigner(run); });
+  run.sidecars.finish();
+}
+
+void sign_into_bundle(Signing run, const PublicKeys& public_keys) {
   const Selection& selection = run.request.selection;
   Report& report = run.job.report;
   const std::unique_ptr<OldBundle> old =
@@ -263,7 +268,7 @@ void sign_into_bundle(Signing& run, const PublicKeys& public_keys, const std::fu
   BundleWriter bundle(path, seal_hashes, report.files.size());
   run.old_bundle = old.get();
   run.bundle = &bundle;
-  sign_all();
+  sign_all(run);
   if (report.exit() == Exit::good) return seal_and_commit(run);
   report.errors.push_back({Exit::rejected,
                            {concat(selection.bundle, " was not written, because some files failed"),
@@ -287,14 +292,10 @@ void sign_lines(const SignRequest& request, const SecretKeys& keys, Job& job) {
   Signer signer(job.engine.backend(), keys, plan, request.key_mode);
   Verifier verifier(job.engine.backend(), public_keys, plan);
   SmallFileWriter sidecars(files);
-  Signing run = {request, keys, job, signer, verifier, sidecars, nullptr, nullptr};
-  const auto sign_all = [&] {
-    work_through(job.report.files, "signing", job, [&run] { return LineSigner(run); });
-    sidecars.finish();
-  };
-  if (!has_bundle(request.selection.layout)) return sign_all();
+  const Signing run = {request, keys, job, signer, verifier, sidecars, nullptr, nullptr};
+  if (!has_bundle(request.selection.layout)) return sign_all(run);
   try {
-    sign_into_bundle(run, public_keys, sign_all);
+    sign_into_bundle(run, public_keys);
   } catch (...) {
     withdraw_unwritten(request.selection, job.report);
     throw;

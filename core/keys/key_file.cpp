@@ -69,8 +69,9 @@ StoredKeys split_pem(std::string_view text, const std::string& origin) {
     keys.push_back(read_pem_block(block, keys.empty() ? origin : concat(origin, ":", first_line)));
     block.clear();
   };
+  const char ending = line_ending_in(text);
   for (u64 number = 1; !text.empty(); ++number) {
-    const std::string_view line = trimmed(without_bom(take_until(text, '\n')));
+    const std::string_view line = trimmed(without_bom(take_until(text, ending)));
     if (line.starts_with(kBegin) && !block.empty()) finish_block();
     if (block.empty()) first_line = number;
     const bool is_marker = line.find(kBegin) != std::string_view::npos || line.starts_with(kEnd);

@@ -8,10 +8,10 @@ namespace falcongpu {
 namespace {
 
 // Rough seconds of one core for Falcon-512, and what it takes to start and stop CUDA.
-constexpr double kSignature = 110e-6;
-constexpr double kVerification = 15e-6;
-constexpr double kNewKey = 3e-3;
-constexpr double kGpuOverhead = 0.6;
+constexpr double kSignature = 70e-6;
+constexpr double kVerification = 9e-6;
+constexpr double kNewKey = 5e-3;
+constexpr double kGpuOverhead = 1.0;
 
 }  // namespace
 

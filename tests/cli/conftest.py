@@ -1,21 +1,29 @@
 """Fixtures for tests that drive the real binary."""
 
+import contextlib
 import os
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
-from support import FIXTURES, Tool, make_tree
+from support import FIXTURES, SOURCE, Tool, make_tree
 
 
 @pytest.fixture(scope="session")
-def gpu_trouble(tmp_path_factory):
+def gpu_trouble():
     """Why no GPU can be used, or None."""
-    result = Tool(tmp_path_factory.mktemp("gpu")).run("keygen", "-o", "probe", "--backend", "gpu", expect=None)
-    if result.exit == 0:
-        return None
-    assert "no GPU is usable" in result.errors, result.errors
-    return result.errors.splitlines()[0]
+    command = Tool(SOURCE, backend="gpu").command("verify", "--records", "-")
+    # It stays running, because CUDA starts several times faster while some process holds the card.
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, bufsize=0
+    ) as holder:
+        with contextlib.suppress(BrokenPipeError):
+            holder.stdin.write(b"{}\n")
+        answer = holder.stdout.readline().decode().strip()
+        assert answer.startswith("{") or "no GPU is usable" in answer, answer
+        yield None if answer.startswith("{") else answer
+        holder.terminate()
 
 
 @pytest.fixture

@@ -171,6 +171,7 @@ def require_program(name):
 # Ways in which editors and transfers save the same lines.
 SAVED_FORMS = {
     "crlf": lambda text: text.replace("\n", "\r\n"),
+    "cr": lambda text: text.replace("\n", "\r"),
     "bom": lambda text: "\ufeff" + text,
     "blank lines": lambda text: "\n" + text.replace("\n", "\n\n"),
     "no final newline": lambda text: text.rstrip("\n"),

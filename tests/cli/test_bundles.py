@@ -150,6 +150,12 @@ def test_a_fault_deep_in_a_long_bundle_is_found_by_its_line(tool):
     assert "all.fsig:801:" in tool.verify(tree, *BUNDLE, expect=1).errors
 
 
+def test_a_bundle_is_read_to_its_end(tool, tree):
+    tool.sign(tree, *BUNDLE)
+    padded = (tool.folder / "all.fsig").read_bytes() + b" " * (4 << 20) + b"junk\n"
+    assert "1 MiB" in tool.verify(tree, "--bundle", "-", stdin=padded, expect=1).errors
+
+
 def test_one_signing_writes_bundle_and_sidecars(tool, tree):
     tool.sign(tree, "--bundle", "tree/all.fsig", "--sidecars")
     assert read_lines(tree / "all.fsig")[:-1] == [read_lines(tree / f"{name}.fsig")[0] for name in sorted(FILES)]

@@ -63,7 +63,7 @@ OTHER_FORMS = {
     "gzip": gzip.compress(PACKAGES.encode()),
     "gzip in two members": gzip.compress(GNU[:100].encode()) + gzip.compress(GNU[100:].encode()),
     "xz": lzma.compress(PACKAGES.encode()),
-    "old mac": GNU.replace("\n", "\r").encode(),
+    "sizes with a point": json.dumps([{**entry, "size": float(entry["size"])} for entry in ENTRIES]).encode(),
 }
 
 
@@ -137,6 +137,8 @@ REFUSED = {
     "csv": (lines("{name},{hex}\n"), "CSV"),
     "git quoting": ('"caf\\303\\251"\n', "in quotes"),
     "clearsigned": ("-----BEGIN PGP SIGNED MESSAGE-----\nHash: SHA256\n\n" + GNU, "OpenPGP"),
+    "markdown": ("```\n" + TEXT_FORMS["json"] + "```\n", "Markdown"),
+    "json comment": ("// exported\n" + TEXT_FORMS["json"], "JSON with comments"),
     "xml": ("<?xml version='1.0'?><repomd/>", "XML"),
     "json cut short": (json.dumps(ENTRIES)[:-9], "ends too soon"),
     "json lines cut short": (TEXT_FORMS["json lines"][:-9], "list:4"),
@@ -221,6 +223,11 @@ def test_only_matching_files_are_signed_and_the_lists_hash_is_kept(tool, tree):
     assert tool.sign("--manifest", "tree/SUMS", expect=1).failures == {"VERSION": "changed", "gone": "missing"}
     assert not (tree / "VERSION.fsig").exists()
     assert read_lines(tree / "boot.txt.fsig")[0]["hash"] == "sha512"
+
+
+def test_a_listed_file_is_verified_even_under_a_temporary_name(tool, tree):
+    listed = checksum_list({".falcongpu-tmp-1": b""}).encode()
+    assert tool.verify("--manifest", "-", "--root", tree, stdin=listed, expect=1).counts == {"missing": 1}
 
 
 def test_a_listed_size_is_checked(tool, tree):

@@ -81,7 +81,8 @@ void Builder::add_digest(std::string_view path, Spelling spelling, std::string_v
 }
 
 u64 Builder::size_from(std::string_view digits) const {
-  const std::optional<u64> size = parse_number(digits);
+  const std::optional<u64> size =
+      parse_number(digits.substr(0, digits.size() - (digits.ends_with(".0") ? 2 : 0)));
   if (!size) refuse(concat("the size ", excerpt(digits), " is not a whole number"));
   return *size;
 }
@@ -154,16 +155,14 @@ std::string_view algorithm_of_digest(std::string_view digest) {
   }
 }
 
-Lines::Lines(std::string_view text, Builder& builder) : rest_(text), builder_(builder) {
-  const auto has = [text](char c) { return text.find(c) != std::string_view::npos; };
-  if (has('\0')) {
+Lines::Lines(std::string_view text, Builder& builder)
+    : rest_(text), builder_(builder), separator_(line_ending_in(text)) {
+  if (text.find('\0') != std::string_view::npos) {
     separator_ = '\0';
     if (!text.ends_with('\0') && !text.ends_with(std::string_view("\0\n", 2))) {
       builder.refuse("it has NUL bytes but does not end in one, so it is binary or cut short");
     }
     rest_ = text.substr(0, text.rfind('\0'));
-  } else if (has('\r') && !has('\n')) {
-    separator_ = '\r';
   }
 }
 

@@ -55,7 +55,7 @@ class Lines {
  private:
   std::string_view rest_;
   Builder& builder_;
-  char separator_ = '\n';
+  char separator_;
   u64 number_ = 0;
 };
 

@@ -124,7 +124,7 @@ Json parse(std::string_view text, Builder& builder, const JsonTaker& take = {}) 
 }
 
 bool is_json_lines(std::string_view text, const Builder& builder) {
-  const Json first = Json::parse(take_until(text, '\n').substr(0, 1 << 20), nullptr, false);
+  const Json first = Json::parse(take_until(text, line_ending_in(text)).substr(0, 1 << 20), nullptr, false);
   return first.is_object() && !first.contains("files") &&
          (!trimmed(text).empty() || EntryMembers(first, builder).path());
 }

@@ -15,7 +15,7 @@ struct Unsupported {
 
 constexpr const char* kUnpack = "decompress it first; gzip and xz are read as they are";
 constexpr const char* kRemake = "make the list with sha256sum, or as JSON";
-constexpr std::array<Unsupported, 16> kUnsupported = {{
+constexpr std::array<Unsupported, 18> kUnsupported = {{
     {"\x28\xb5\x2f\xfd", "compressed with zstd", kUnpack},
     {"\x04\x22\x4d\x18", "compressed with lz4", kUnpack},
     {"BZh91AY", "compressed with bzip2", kUnpack},
@@ -25,6 +25,8 @@ constexpr std::array<Unsupported, 16> kUnsupported = {{
     {"untrusted comment:", "a signify or minisign file", "use the bare list"},
     {R"({"format":"falcongpu/)", "a falcongpu signature or bundle", "give a bundle to --bundle"},
     {"<", "XML or HTML", kRemake},
+    {"```", "Markdown", "remove the lines of backticks"},
+    {"// ", "JSON with comments", "remove the comments"},
     {"%%%% HASHDEEP", "hashdeep output", kRemake},
     {"#mtree", "an mtree specification", kRemake},
     {"; Generated", "an SFV list, whose CRC is too weak to sign", kRemake},
