@@ -123,7 +123,7 @@ TEST_CASE("statements are the outside ones" * needs_outside_data()) {
   REQUIRE(lines.size() == 4);
   for (const Json& each : lines) {
     const Line line = parse_line(each.dump());
-    CHECK(to_hex(statement_of(line.key, line.claim())) == expected.at(line.name));
+    CHECK(to_hex(statement_of(line.key, line.claim())) == expected.at(line.name).get<std::string>());
   }
 }
 

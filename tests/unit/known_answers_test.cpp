@@ -31,12 +31,12 @@ SecretKeys key_of(const Json& vector) {
 void check_known_signatures(const std::vector<Json>& vectors) {
   for (const Json& vector : vectors) {
     const SecretKeys keys = key_of(vector);
-    CHECK(to_hex(keys[0].public_key().raw()) == vector.at("pk"));
-    CHECK(to_hex(keys[0].encode()) == vector.at("sk"));
+    CHECK(to_hex(keys[0].public_key().raw()) == vector.at("pk").get<std::string>());
+    CHECK(to_hex(keys[0].encode()) == vector.at("sk").get<std::string>());
     for (const KeyMode mode : kKeyModes) {
       const Bytes signature = sign_known(
           keys, mode, randomness_of(vector.at("nonce"), vector.at("sign_seed")), unhex(vector.at("msg")));
-      CHECK(to_hex(signature) == vector.at("sig"));
+      CHECK(to_hex(signature) == vector.at("sig").get<std::string>());
     }
   }
 }
@@ -79,7 +79,7 @@ std::size_t keys_reproduced(Degree degree, const std::vector<Json>& vectors) {
   std::size_t same = 0;
   for (const Json& vector : vectors) {
     const auto seed = falcon::load_as<std::array<u64, kKeySeedWords>>(unhex(vector.at("keygen_seed")).data());
-    same += to_hex(cpu::secret_key_from_seed(degree, seed)) == vector.at("sk") ? 1 : 0;
+    same += to_hex(cpu::secret_key_from_seed(degree, seed)) == vector.at("sk").get<std::string>() ? 1 : 0;
   }
   return same;
 }
@@ -105,8 +105,8 @@ TEST_SUITE("backend") {
       return to_hex(sign_known(key_of(first), KeyMode::tree, randomness, unhex(first.at("msg"))));
     };
     CHECK(attempt(0, 0).empty());
-    CHECK(attempt(0, 1) == cases.at(0).at("sig"));
-    CHECK(attempt(1, 0) == cases.at(1).at("sig"));
+    CHECK(attempt(0, 1) == cases.at(0).at("sig").get<std::string>());
+    CHECK(attempt(1, 0) == cases.at(1).at("sig").get<std::string>());
   }
 
   TEST_CASE("every outside verdict is right" * needs_outside_data()) {
@@ -138,7 +138,7 @@ TEST_SUITE("backend") {
                         randomness_of(vector.at("nonce"), vector.at("sign_seed")), unhex(vector.at("msg")),
                         limit);
     };
-    CHECK(to_hex(sign_within(size)) == vector.at("sig"));
+    CHECK(to_hex(sign_within(size)) == vector.at("sig").get<std::string>());
     CHECK(sign_within(size - 1).empty());
   }
 
