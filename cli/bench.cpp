@@ -1,8 +1,11 @@
+#include <unistd.h>
+
 #include <nlohmann/json.hpp>
 
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "core/base/text.hpp"
+#include "core/bench/records_bench.hpp"
 #include "core/pipeline/signer.hpp"
 
 namespace falcongpu::cli {
@@ -43,10 +46,10 @@ OrderedJson to_json(const BenchResult& result) {
 
 std::vector<BenchCase> cases_for(const BenchOptions& options) {
   std::vector<BenchCase> cases;
-  for (const Operation operation : kOperations) {
+  for (const Operation operation : options.operation ? std::vector{*options.operation}
+                                                     : std::vector(kOperations.begin(), kOperations.end())) {
     for (const Degree degree : kDegrees) {
-      if (options.operation.value_or(operation) != operation || options.degree.value_or(degree) != degree)
-        continue;
+      if (options.degree.value_or(degree) != degree) continue;
       cases.push_back({operation, degree, options.engine.threads, options.batch, options.keys,
                        options.key_mode, options.seconds});
     }
@@ -58,7 +61,7 @@ std::vector<BenchCase> cases_for(const BenchOptions& options) {
 
 Exit run(const BenchOptions& options) {
   if (!options.json.empty()) require_writable(options.json);
-  const auto show = options.json == "-" ? print_diagnostic : print_output;
+  const auto show = output_descriptor(options.json) == STDOUT_FILENO ? print_diagnostic : print_output;
   OrderedJson machine = {{"cpu", make_cpu_backend()->hardware()},
                          {"processors", available_threads()},
                          {"gpu", nullptr},
@@ -81,7 +84,9 @@ Exit run(const BenchOptions& options) {
                 table_row({"operation", "algorithm", "backend", "key mode", "threads", "batch", "keys",
                            "per second", "spread", "latency ms"})));
     for (const BenchCase& bench_case : cases_for(options)) {
-      const BenchResult result = run_bench(engine.backend(), bench_case);
+      const BenchResult result = bench_case.operation == Operation::records
+                                     ? run_records_bench(engine, bench_case)
+                                     : run_bench(engine.backend(), bench_case);
       show(table_row(result));
       results.push_back(to_json(result));
     }

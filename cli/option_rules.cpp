@@ -56,7 +56,8 @@ Layout LayoutFlags::choose(const Selection& selection) const {
 
 Conflict conflict_in(const PasswordOptions& password) {
   return first_broken(
-      {{password.ask && (password.file || password.variable), "give only one password option"}});
+      {{int{password.ask} + int{password.file.has_value()} + int{password.variable.has_value()} > 1,
+        "give only one password option"}});
 }
 
 Conflict conflict_in(const SignOptions& options, LayoutFlags layout) {
@@ -79,7 +80,7 @@ Conflict conflict_in(const SignOptions& options, LayoutFlags layout) {
        "--raw signs a file's own bytes, so it does not go with --trust-digests"},
       {selection.prune && (bare || selection.manifest),
        "--prune removes sidecars met in a folder, so it does not go with --raw, --manifest or --records"},
-      {descriptor_named(selection.bundle) || selection.bundle == "/dev/stdout",
+      {descriptor_named(selection.bundle).has_value(),
        "--bundle needs a file, which appears only when it is whole"},
       {selection.shard && has_bundle(selection.layout) && request.note.empty(),
        "a shard's bundle needs a --note unique to the run, such as a build number, so that runs cannot be "

@@ -99,7 +99,7 @@ class Parser {
                                  const std::string& operands_help = "") {
     app_.footer(operands_help);
     try {
-      app_.parse(std::vector<std::string>(arguments.rbegin(), arguments.rend() - 1));
+      app_.parse(in_parsing_order(arguments));
     } catch (const CLI::CallForHelp&) {
       throw ShowHelp(app_.help());
     } catch (const CLI::Error& error) {
@@ -130,6 +130,20 @@ class Parser {
   };
 
  private:
+  // CLI11 would give an empty "--note=" the next argument as its value.
+  static std::vector<std::string> in_parsing_order(const std::vector<std::string>& arguments) {
+    std::vector<std::string> words;
+    bool options_ended = false;
+    for (const std::string& argument : std::span(arguments).subspan(1)) {
+      options_ended |= argument == "--";
+      const bool empty_value =
+          !options_ended && argument.starts_with("--") && argument.find('=') == argument.size() - 1;
+      words.push_back(argument.substr(0, argument.size() - (empty_value ? 1 : 0)));
+      if (empty_value) words.emplace_back();
+    }
+    return {words.rbegin(), words.rend()};
+  }
+
   static std::string not_empty(const std::string& names, const std::string& given) {
     if (given.empty()) throw CLI::ValidationError(names + " was given an empty value");
     return given;
@@ -149,10 +163,9 @@ void add_engine_options(Parser& parser, EngineOptions& engine,
 }
 
 void add_password_options(Parser& parser, PasswordOptions& password) {
-  CLI::Option* const file = parser.path("--password-file", "FILE", password.file,
-                                        "Take the key's password from this file's first line");
-  parser.path("--password-env", "VAR", password.variable, "Take it from this environment variable")
-      ->excludes(file);
+  parser.path("--password-file", "FILE", password.file,
+              "Take the key's password from this file's first line");
+  parser.path("--password-env", "VAR", password.variable, "Take it from this environment variable");
   parser.flag("--ask-password", password.ask, "Ask for it on the terminal");
 }
 
@@ -258,8 +271,10 @@ Command parse_inspect(const std::vector<std::string>& arguments) {
 Command parse_bench(const std::vector<std::string>& arguments) {
   BenchOptions options;
   Parser parser("bench", "Measures the pipeline from ordinary memory and back, with every check on.");
-  parser.choice("--operation", options.operation, named<std::optional<Operation>>(kOperations),
-                "By default all");
+  parser.choice("--operation", options.operation,
+                named<std::optional<Operation>>(
+                    std::array{Operation::keygen, Operation::sign, Operation::verify, Operation::records}),
+                "By default all but records");
   parser.choice("-a,--algorithm", options.degree, named<std::optional<Degree>>(kDegrees), "By default both");
   add_engine_options(parser, options.engine, "auto measures each that works");
   parser.number("--batch", options.batch, 1 << 20, "Items in a batch; by default the back end chooses");
@@ -273,6 +288,8 @@ Command parse_bench(const std::vector<std::string>& arguments) {
   });
   parser.path("--json", "FILE", options.json, "Write the results as JSON; - is standard output");
   parser.parse(arguments);
+  if (options.operation == Operation::records && options.batch != 0)
+    parser.refuse("records choose their own batches");
   return options;
 }
 

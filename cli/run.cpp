@@ -136,8 +136,7 @@ void Run::print_summary(double seconds) const {
   const Counts counts = report_.counts();
   const u64 total = std::accumulate(counts.begin(), counts.end(), u64{0});
   if (total == 0 && report_.exit() != Exit::good) return;
-  const bool output_is_taken =
-      selection_.report == "-" || selection_.report == "/dev/stdout" || options_.records;
+  const bool output_is_taken = output_descriptor(selection_.report) == STDOUT_FILENO || options_.records;
   const int descriptor = output_is_taken ? STDERR_FILENO : STDOUT_FILENO;
   const bool good = report_.exit() == Exit::good;
   std::string line = concat(coloured(good ? "OK" : "FAILED", good ? Colour::green : Colour::red, descriptor),

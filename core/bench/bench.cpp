@@ -10,7 +10,6 @@
 namespace falcongpu {
 namespace {
 
-constexpr int kRounds = 5;
 constexpr std::size_t kMessageBytes = 64;
 constexpr u64 kForgedEvery = 61;
 constexpr std::size_t kAhead = 4;
@@ -90,17 +89,15 @@ class Bench {
       public_keys_ = public_halves(keys_);
       case_.operation == Operation::sign ? time_signing() : time_verifying();
     }
-    const double typical = median(rates_);
-    const auto [slowest, fastest] = std::ranges::minmax(rates_);
-    return {case_, std::string(backend_.name()), typical, (fastest - slowest) / typical, median(latencies_)};
+    return summarise(case_, backend_, rates_, latencies_);
   }
 
  private:
   // round(seconds) returns the items it finished. The first round only warms up.
   void time_rounds(const std::function<u64(double)>& round) {
-    for (int index = 0; index <= kRounds; ++index) {
+    for (int index = 0; index <= kBenchRounds; ++index) {
       const Stopwatch stopwatch;
-      const u64 items = round(case_.seconds / kRounds);
+      const u64 items = round(case_.seconds / kBenchRounds);
       if (index == 0) {
         latencies_.clear();
       } else {
@@ -258,7 +255,15 @@ class Bench {
 
 std::string_view name_of(Operation operation) {
   if (operation == Operation::keygen) return "keygen";
+  if (operation == Operation::records) return "records";
   return operation == Operation::sign ? "sign" : "verify";
+}
+
+BenchResult summarise(const BenchCase& settled, const Backend& backend, const std::vector<double>& rates,
+                      const std::vector<double>& latencies_ms) {
+  const double typical = median(rates);
+  const auto [slowest, fastest] = std::ranges::minmax(rates);
+  return {settled, std::string(backend.name()), typical, (fastest - slowest) / typical, median(latencies_ms)};
 }
 
 BenchResult run_bench(Backend& backend, const BenchCase& bench_case) {

@@ -7,7 +7,8 @@
 
 namespace falcongpu {
 
-enum class Operation : u8 { keygen, sign, verify };
+enum class Operation : u8 { keygen, sign, verify, records };
+// Those of a default run. Records write gigabytes, so they are timed only on request.
 inline constexpr std::array kOperations = {Operation::keygen, Operation::sign, Operation::verify};
 std::string_view name_of(Operation operation);
 
@@ -28,6 +29,12 @@ struct BenchResult {
   double spread;      // fastest less slowest round, over the median
   double latency_ms;  // median time from handing an item in to getting it back, under this load
 };
+
+// After one more that only warms up.
+inline constexpr int kBenchRounds = 5;
+
+BenchResult summarise(const BenchCase& settled, const Backend& backend, const std::vector<double>& rates,
+                      const std::vector<double>& latencies_ms);
 
 // Warms up, times several rounds, and throws if any output is wrong.
 BenchResult run_bench(Backend& backend, const BenchCase& bench_case);

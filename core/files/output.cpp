@@ -47,8 +47,6 @@ bool is_stream(const std::string& path) {
   return stat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode);
 }
 
-bool is_standard_output(const std::string& path) { return path == "-" || path == "/dev/stdout"; }
-
 }  // namespace
 
 OutputFile::OutputFile(std::string path, mode_t mode)
@@ -90,15 +88,21 @@ std::string through_links(const std::string& path) {
   return failure ? path : target.native();
 }
 
+std::optional<int> output_descriptor(const std::string& path) {
+  return path == "-" ? STDOUT_FILENO : descriptor_named(path);
+}
+
 void require_writable(const std::string& path) {
-  if (is_standard_output(path) || is_stream(path)) return;
+  if (output_descriptor(path) || is_stream(path)) return;
   if (is_folder(path)) throw FileError::from_errno("write", path, EISDIR);
   require(access(folder_of(through_links(path)).c_str(), W_OK | X_OK) == 0, path);
 }
 
 void write_named_output(const std::string& path, const std::function<void(const Emit&)>& produce) {
-  if (is_standard_output(path)) {
-    produce([](std::string_view bytes) { write_all(STDOUT_FILENO, bytes, "standard output"); });
+  if (const std::optional<int> descriptor = output_descriptor(path)) {
+    produce([&](std::string_view bytes) {
+      write_all(*descriptor, bytes, path == "-" ? "standard output" : path);
+    });
   } else if (is_stream(path)) {
     const Descriptor stream = Descriptor::open(path, O_WRONLY, "write");
     produce([&](std::string_view bytes) { write_all(stream.get(), bytes, path); });

@@ -6,6 +6,7 @@
 #include <functional>
 #include <map>
 #include <mutex>
+#include <optional>
 
 #include "core/files/descriptor.hpp"
 
@@ -39,6 +40,9 @@ class OutputFile {
 
 // Where output to a path that the user named should go: a link there is followed.
 std::string through_links(const std::string& path);
+
+// Where "-" or a path such as /dev/stderr points. What is behind it may be a log, and must not be replaced.
+std::optional<int> output_descriptor(const std::string& path);
 
 // Throws unless a file could be put at `path`. For failing before the work, not after it.
 void require_writable(const std::string& path);

@@ -60,6 +60,8 @@ bool same_file(const std::string& first, const std::string& second) {
 
 std::optional<int> descriptor_named(std::string_view path) {
   if (path == "-" || path == "/dev/stdin") return 0;
+  if (path == "/dev/stdout") return 1;
+  if (path == "/dev/stderr") return 2;
   for (const std::string_view folder : {"/dev/fd/", "/proc/self/fd/"}) {
     const auto number = path.starts_with(folder) ? parse_number(path.substr(folder.size())) : std::nullopt;
     if (number && *number <= INT_MAX) return static_cast<int>(*number);

@@ -22,7 +22,7 @@ std::optional<std::string> relative_to(const std::string& root, const std::strin
 // Whether both lead to one file, or would once it was made.
 bool same_file(const std::string& first, const std::string& second);
 
-// For "-", /dev/stdin and /dev/fd/N.
+// For /dev/fd/N and the like. "-" gives standard input.
 std::optional<int> descriptor_named(std::string_view path);
 
 bool is_folder(const std::string& path);

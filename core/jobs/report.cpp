@@ -137,7 +137,7 @@ void sort_by_name(std::vector<FileItem>& files) {
 
 bool is_free_for_report(const std::string& path) {
   std::error_code ignored;
-  if (path == "-" || !std::filesystem::is_regular_file(path, ignored)) return true;
+  if (output_descriptor(path) || !std::filesystem::is_regular_file(path, ignored)) return true;
   try {
     const std::string start = InputFile(path, Links::follow).read_at(0, 4096);
     return start.empty() || start.find(kReportFamily) != std::string::npos;

@@ -71,6 +71,21 @@ Scope select_operands(const Selection& selection, const Filter& filter, Intent i
   return scope;
 }
 
+void require_signatures_apart_from_outputs(const Selection& selection, const std::vector<FileItem>& files) {
+  if (selection.layout == Layout::bundle) return;
+  for (const std::string& output : {selection.report, selection.bundle}) {
+    if (!output.ends_with(selection.layout == Layout::raw ? kRawEnding : kSidecarEnding)) continue;
+    const std::string_view stem = last_component(without_signature_ending(output).value_or(""));
+    const auto owns_it = [&](const FileItem& file) {
+      return last_component(file.path) == stem && same_file(folder_of(file.path), folder_of(output));
+    };
+    if (std::ranges::none_of(files, owns_it)) continue;
+    if (output == selection.report) throw ReportInTheWay(output);
+    throw Error(concat("--bundle ", output, " is where a sidecar goes"),
+                "choose another name for the bundle");
+  }
+}
+
 }  // namespace
 
 Filter::Filter(const Selection& selection)
@@ -111,6 +126,7 @@ Scope select_files(const Selection& selection, Intent intent, const Workload& ea
     files.clear();
     throw Error(message, "name each file once, with a --root that tells them apart");
   }
+  require_signatures_apart_from_outputs(selection, files);
   job.engine.expect(each * files.size());
   return scope;
 }

@@ -163,6 +163,30 @@ def test_the_report_may_lie_in_the_tree_but_never_replaces_an_input(tool, tree):
     assert snapshot(tool.folder) == before
 
 
+def test_no_output_takes_the_place_of_a_signature_yet_to_be_written(tool, tree):
+    for options in (
+        "--report tree/VERSION.fsig",
+        "--raw --report tree/VERSION.falcon",
+        "--sidecars --bundle tree/VERSION.fsig",
+    ):
+        assert "another name" in tool.run("sign", "-k", "a.key", tree, *options.split(), expect=2).errors
+    assert snapshot(tree) == FILES
+
+
+def test_a_report_to_a_descriptor_is_added_to_the_log_behind_it(tool, tree):
+    (tool.folder / "log").write_text("earlier\n")
+    with open(tool.folder / "log", "a") as log:
+        command = tool.command("sign", "-k", "a.key", tree, "--report", "/dev/stderr")
+        subprocess.run(command, cwd=tool.folder, stderr=log, check=True)
+    earlier, report = (tool.folder / "log").read_text().split("\n", 1)
+    assert (earlier, json.loads(report)["exit"]) == ("earlier", 0)
+
+
+def test_an_empty_joined_value_does_not_swallow_a_path(tool, tree):
+    assert tool.sign("--note=", "tree/VERSION", "tree/boot.txt").counts == {"signed": 2}
+    assert "empty value" in tool.sign("--root=", "tree", "tree/VERSION", expect=2).errors
+
+
 def test_a_report_that_cannot_be_written_is_a_failure(tool, tree):
     assert "No space left" in tool.run("sign", "-k", "a.key", tree, "--report", "/dev/full", expect=2).errors
 
@@ -232,6 +256,13 @@ def test_bench_prints_a_table_and_json(each):
         assert (row["alg"], row["backend"], row["threads"], row["batch"]) == ("falcon-512", each.backend, 2, 8)
         assert min(row["per_second"], row["latency_ms"]) > 0
         assert f"{int(row['per_second']):,}" in result.output
+
+
+def test_bench_times_records_on_request(each):
+    options = f"--backend {each.backend} --operation records --keys 2 --seconds 0.01 --json -"
+    rows = json.loads(each.run("bench", *options.split()).output)["results"]
+    assert [(row["operation"], row["alg"]) for row in rows] == [("records", "falcon-512"), ("records", "falcon-1024")]
+    assert all(row["per_second"] == pytest.approx(1000 * row["batch"] / row["latency_ms"]) for row in rows)
 
 
 def test_help_and_the_manual_name_the_same_options(tool):
