@@ -14,7 +14,7 @@ namespace {
 using OrderedJson = nlohmann::ordered_json;
 
 std::string table_row(const std::array<std::string, 10>& cells) {
-  constexpr std::array<std::size_t, 10> kWidths = {10, 12, 8, 9, 7, 7, 7, 12, 8, 12};
+  constexpr std::array<std::size_t, 10> kWidths = {10, 12, 8, 9, 7, 8, 8, 12, 8, 12};
   constexpr std::size_t kTextColumns = 4;
   std::string row;
   for (std::size_t i = 0; i < cells.size(); ++i) row += padded(cells[i], kWidths[i], i >= kTextColumns);

@@ -161,8 +161,8 @@ TEST_CASE("bad secret keys of our own are refused") {
 
 TEST_CASE("key generation reproduces NIST's keys" * needs_outside_data()) {
   CHECK(keys_reproduced(Degree::falcon512, outside_vectors("kat-512.jsonl")) == 20);
-  // Each solver gives up on a few solvable pairs of this degree, not the same few, and goes on to the next.
-  CHECK(keys_reproduced(Degree::falcon1024, outside_vectors("kat-1024.jsonl")) >= 18);
+  // In cases 1 and 14 our solver completes a pair that the reference passed over; its key is the next pair.
+  CHECK(keys_reproduced(Degree::falcon1024, outside_vectors("kat-1024.jsonl")) == 18);
 }
 
 TEST_CASE("key generation reproduces our own stored keys") {
