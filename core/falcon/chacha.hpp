@@ -63,7 +63,8 @@ FG_HD void write_stream_block(const SamplerSeed& seed, int block, u8* stream) {
   FG_UNROLL
   for (int i = 0; i < 16; ++i) {
     using Row = std::conditional_t<kBlocks == 1, u32, std::array<u32, kRefillBlocks>>;
-    const auto rows = bits_as<std::array<Row, sizeof(Word) / sizeof(Row)>>(x[i] + input[i]);
+    const auto rows =
+        bits_as<std::array<Row, (kBlocks + kRefillBlocks - 1) / kRefillBlocks>>(x[i] + input[i]);
     FG_UNROLL
     for (std::size_t refill = 0; refill < rows.size(); ++refill)
       store_as(first + refill * kRefillBytes + i * kRefillBlocks * 4, rows[refill]);
