@@ -158,10 +158,9 @@ class BenchRun {
   }
 
   [[nodiscard]] std::unique_ptr<Backend> gpus_with_blocks_of(u32 threads) const {
-    std::vector<std::unique_ptr<Backend>> gpus;
-    gpus.reserve(options_.engine.devices.size());
-    for (const int device : options_.engine.devices) gpus.push_back(make_gpu_backend(device, {threads}));
-    return join_backends(std::move(gpus));
+    EngineOptions options = options_.engine;
+    options.tuning.block_threads = threads;
+    return tested_gpus(options, {});
   }
 
   const BenchOptions& options_;

@@ -18,8 +18,9 @@ constexpr std::size_t kMostWarningsShown = 10;
 
 std::string_view name_of(Intent intent) { return intent == Intent::sign ? "sign" : "verify"; }
 
-void write_report(const Report& report, const std::string& path, std::string_view command, double seconds) {
-  write_named_output(path, [&](const Emit& emit) { report.write_json(command, seconds, emit); });
+void write_report(const Report& report, const Tally& tally, const std::string& path, std::string_view command,
+                  double seconds) {
+  write_named_output(path, [&](const Emit& emit) { report.write_json(command, seconds, tally, emit); });
 }
 
 void mention_rest(std::size_t all, std::size_t shown, std::string_view what) {
@@ -52,7 +53,7 @@ void report_usage_error(const std::vector<std::string>& arguments, const Explana
   if (path.empty() || (path.size() > 1 && path.front() == '-') || !is_free_for_report(path)) return;
   Report report;
   report.errors.push_back({Exit::unfinished, why});
-  write_report(report, path, arguments.front(), 0);
+  write_report(report, report.tally(), path, arguments.front(), 0);
 }
 
 Run::Run(Intent intent, const RunOptions& options, const Selection& selection,
@@ -91,6 +92,7 @@ Exit Run::carry_out(const std::function<void()>& work) {
     report_.errors.push_back({Exit::unfinished, explain_current_exception()});
   }
   const double seconds = stopwatch.seconds();
+  const Tally tally = report_.tally();
   const auto noting_failure = [this](const std::function<void()>& step) {
     try {
       step();
@@ -101,10 +103,10 @@ Exit Run::carry_out(const std::function<void()>& work) {
     }
   };
   const auto report = [&] {
-    if (!selection_.report.empty()) write_report(report_, selection_.report, name_of(intent_), seconds);
+    if (!selection_.report.empty())
+      write_report(report_, tally, selection_.report, name_of(intent_), seconds);
   };
   noting_failure(report);
-  const Tally tally = report_.tally();
   const auto tell = [&] {
     if (report_.exit(tally) != Exit::good) print_failures();
     print_problems();

@@ -49,11 +49,17 @@ struct Workplace {
   StageListener on_stage;
 };
 
-// The size that keeps most threads resident. Among equals, 256 measured best.
-u32 best_block_size(const Program& program) {
-  return std::max({256U, 128U, 64U, kWarp}, [&program](u32 a, u32 b) {
-    return program.resident_threads(a) < program.resident_threads(b);
-  });
+struct Occupancy {
+  u32 block_threads;
+  u32 resident_threads;
+};
+
+// With the wanted block size or, for 0, the one that keeps most threads resident. Among equals, 256 measured
+// best.
+Occupancy occupancy_of(const Program& program, u32 wanted) {
+  const auto with = [&program](u32 block) { return Occupancy{block, program.resident_threads(block)}; };
+  if (wanted != 0) return with(wanted);
+  return std::ranges::max({with(256), with(128), with(64), with(kWarp)}, {}, &Occupancy::resident_threads);
 }
 
 class GpuSlot final : public Slot {
@@ -125,8 +131,9 @@ class GpuStation final : public Station {
         table_(Side::device, table_bytes, place.program->contents(), stream_),
         place_(std::move(place)) {
     place_.keys = table_.data();
-    if (place_.block_threads == 0) place_.block_threads = best_block_size(*place_.program);
-    full_load_ = multiprocessors * place_.program->resident_threads(place_.block_threads);
+    const Occupancy occupancy = occupancy_of(*place_.program, place_.block_threads);
+    place_.block_threads = occupancy.block_threads;
+    full_load_ = multiprocessors * occupancy.resident_threads;
     if (full_load_ == 0)
       throw BlockTooLarge(concat("blocks of ", place_.block_threads, " threads do not fit this GPU"));
   }

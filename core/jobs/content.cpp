@@ -126,12 +126,13 @@ void read_ahead(Job& job, HashKind hash, const std::function<bool()>& still_wait
   if (!still_waiting()) return;
   std::vector<FileItem>& files = job.report.files;
   job.progress.begin("reading", files.size());
-  std::atomic<std::size_t> next{0};
+  Dealer dealer(files.size(), 1);
   run_team(job.engine.threads(), [&](unsigned thread) {
     if (thread != 0) stop_sharing_descriptors();
     ContentReader reader(job.progress);
-    for (std::size_t first = 0; still_waiting() && (first = next.fetch_add(kStretch)) < files.size();) {
-      for (FileItem& file : std::span(files).subspan(first, std::min(kStretch, files.size() - first))) {
+    Dealer::Hand hand(dealer, thread);
+    for (auto stretch = hand.take(kStretch); stretch && still_waiting(); stretch = hand.take(kStretch)) {
+      for (FileItem& file : std::span(files).first(stretch->end).subspan(stretch->first)) {
         if (file.read_ahead || file.status != Status::pending || file.source == Source::walked_link) continue;
         const HashKind kind = file.listed && file.listed->digest ? file.listed->digest->kind : hash;
         try {

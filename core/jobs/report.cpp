@@ -91,13 +91,13 @@ Exit Report::exit(const Tally& tally) const {
   return worst == Exit::good && tally.work_left ? Exit::unfinished : worst;
 }
 
-void Report::write_json(std::string_view command, double seconds, const Emit& emit) const {
+void Report::write_json(std::string_view command, double seconds, const Tally& tally,
+                        const Emit& emit) const {
   constexpr std::size_t kPiece = 1 << 20;
-  const Tally whole = tally();
   std::string out = concat(R"({"format":")", kReportFamily, R"(1","command":")", command, R"(","exit":)",
-                           static_cast<int>(exit(whole)), R"(,"backend":")", backend, R"(","seconds":)",
+                           static_cast<int>(exit(tally)), R"(,"backend":")", backend, R"(","seconds":)",
                            std::to_string(seconds), R"(,"counts":{)");
-  const Counts& all = whole.counts;
+  const Counts& all = tally.counts;
   for (std::size_t status = 0; status < kStatuses; ++status) {
     if (all[status] != 0)
       out +=

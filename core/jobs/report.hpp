@@ -97,7 +97,7 @@ class Report {
   [[nodiscard]] Tally tally() const;
   [[nodiscard]] Exit exit(const Tally& tally) const;
   [[nodiscard]] Exit exit() const { return exit(tally()); }
-  void write_json(std::string_view command, double seconds, const Emit& emit) const;
+  void write_json(std::string_view command, double seconds, const Tally& tally, const Emit& emit) const;
 
  private:
   std::mutex mutex_;

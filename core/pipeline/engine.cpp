@@ -24,6 +24,8 @@ double slowness_of_processor() {
   return kByVectorUnits.at(cpu::usable_vector_units().size());
 }
 
+}  // namespace
+
 std::unique_ptr<Backend> tested_gpus(const EngineOptions& options, const PerDegree<bool>& degrees) {
   std::vector<std::unique_ptr<Backend>> gpus(options.devices.size());
   parallel_for(gpus.size(), static_cast<unsigned>(gpus.size()), [&](std::size_t index) {
@@ -34,8 +36,6 @@ std::unique_ptr<Backend> tested_gpus(const EngineOptions& options, const PerDegr
   });
   return join_backends(std::move(gpus));
 }
-
-}  // namespace
 
 Engine::Engine(EngineOptions options, const PerDegree<bool>& degrees)
     : options_(std::move(options)), degrees_(degrees) {

@@ -29,6 +29,9 @@ struct Workload {
   }
 };
 
+// The options' devices as one back end, each having passed its self-test in these degrees.
+std::unique_ptr<Backend> tested_gpus(const EngineOptions& options, const PerDegree<bool>& degrees);
+
 class Engine {
  public:
   // `degrees` are those that the job will use.
