@@ -125,7 +125,10 @@ Exit Run::carry_out(const std::function<void()>& work) {
 }
 
 void Run::with_job(const PerDegree<bool>& degrees, const std::function<void(Job&)>& action) {
-  Engine engine(options_.engine, degrees);
+  EngineOptions engine_options = options_.engine;
+  if (!options_.records)
+    engine_options.pace = intent_ == Intent::sign ? Pace::signing_files : Pace::verifying_files;
+  Engine engine(engine_options, degrees);
   Progress progress;
   Job job = {engine, progress, report_};
   const auto note_backend = [&] {

@@ -229,10 +229,6 @@ class GpuBackend final : public Backend {
   cudaDeviceProp properties_{};
 };
 
-// By default CUDA folds all streams into 8 queues, where unrelated batches wait for each other. This runs
-// before main, while there is one thread.
-__attribute__((constructor)) void ask_for_more_queues() { setenv("CUDA_DEVICE_MAX_CONNECTIONS", "32", 0); }
-
 }  // namespace
 
 std::unique_ptr<Backend> make_gpu_backend(int device, const GpuTuning& tuning) {
@@ -248,6 +244,10 @@ std::unique_ptr<Backend> make_gpu_backend(int device, const GpuTuning& tuning) {
     throw Error(concat("there is no GPU ", device), concat("--device takes 0 to ", devices - 1, " here"));
   }
   return std::make_unique<GpuBackend>(device, tuning);
+}
+
+void ask_for_gpu_queues(u32 count) {
+  setenv("CUDA_DEVICE_MAX_CONNECTIONS", std::to_string(count).c_str(), 0);
 }
 
 bool built_with_cuda() { return true; }

@@ -9,6 +9,8 @@ std::unique_ptr<Backend> make_gpu_backend(int /*device*/, const GpuTuning& /*tun
               "use --backend cpu, or build again with the CUDA toolkit installed");
 }
 
+void ask_for_gpu_queues(u32 /*count*/) {}
+
 bool built_with_cuda() { return false; }
 
 }  // namespace falcongpu

@@ -37,11 +37,12 @@ bool is_invisible(unsigned long code) {
 
 void append_hex(std::string& out, ByteView bytes) {
   constexpr std::string_view kDigits = "0123456789abcdef";
-  std::size_t at = out.size();
+  const std::size_t at = out.size();
   out.resize(at + 2 * bytes.size());
+  char* to = out.data() + at;
   for (const u8 byte : bytes) {
-    out[at++] = kDigits[byte >> 4];
-    out[at++] = kDigits[byte & 15];
+    *to++ = kDigits[byte >> 4];
+    *to++ = kDigits[byte & 15];
   }
 }
 

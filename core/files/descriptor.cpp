@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <climits>
 
 #include "core/base/threads.hpp"
 
@@ -19,6 +20,13 @@ void recover(int descriptor, short event, std::string_view action, std::string_v
   poll(&waiting, 1, 50);
 }
 
+Descriptor open_from(int folder, const std::string& path, std::size_t name_at, int flags,
+                     std::string_view action) {
+  const int number = openat(folder, path.c_str() + name_at, flags | O_CLOEXEC | O_NOCTTY);
+  if (number < 0) throw FileError::from_errno(action, path, errno);
+  return Descriptor(number);
+}
+
 }  // namespace
 
 Descriptor::~Descriptor() {
@@ -26,9 +34,20 @@ Descriptor::~Descriptor() {
 }
 
 Descriptor Descriptor::open(const std::string& path, int flags, std::string_view action) {
-  const int number = ::open(path.c_str(), flags | O_CLOEXEC | O_NOCTTY);
-  if (number < 0) throw FileError::from_errno(action, path, errno);
-  return Descriptor(number);
+  return open_from(AT_FDCWD, path, 0, flags, action);
+}
+
+Descriptor Opener::open(const std::string& path, int flags, std::string_view action) {
+  const std::string_view prefix(path.data(), path.rfind('/') + 1);
+  if (prefix != prefix_) {
+    prefix_ = prefix;
+    folder_ = Descriptor();
+  } else if (!folder_.is_open() && !prefix.empty()) {
+    folder_ = Descriptor(::open(prefix_.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
+  }
+  // A path too long for the system fails wherever it stands in its folder.
+  if (!folder_.is_open() || path.size() >= PATH_MAX) return Descriptor::open(path, flags, action);
+  return open_from(folder_.get(), path, prefix.size(), flags, action);
 }
 
 void stop_sharing_descriptors() {

@@ -28,6 +28,17 @@ class Descriptor {
   int number_;
 };
 
+// Opens files for one thread. While they lie in one folder, the system is spared the walk down to it.
+class Opener {
+ public:
+  // As Descriptor::open.
+  Descriptor open(const std::string& path, int flags, std::string_view action);
+
+ private:
+  std::string prefix_;
+  Descriptor folder_;  // opened for its second file
+};
+
 // Gives this thread its own copy of the table of descriptors, if the system allows. Threads that share one
 // take turns to open and close, which holds 16 of them to a third of their speed on small files. What the
 // thread opens afterwards is its alone, so it must not call CUDA or hand a descriptor on.

@@ -23,21 +23,22 @@ FileError changed_while_read(std::string_view path) {
           "run the command again once nothing writes to it"};
 }
 
-InputFile::InputFile(std::string path, Links links) : path_(std::move(path)) {
+InputFile::InputFile(std::string path, Links links, Opener* opener) : path_(std::move(path)) {
   const auto require_regular = [this](int stat_result) {
     if (stat_result != 0) throw FileError::from_errno("read", path_, errno);
     if (!S_ISREG(status_.st_mode)) throw not_a_regular_file(path_, status_.st_mode);
   };
   if (links == Links::follow) require_regular(stat(path_.c_str(), &status_));
+  const int flags = O_RDONLY | O_NONBLOCK | (links == Links::refuse ? O_NOFOLLOW : 0);
   descriptor_ =
-      Descriptor::open(path_, O_RDONLY | O_NONBLOCK | (links == Links::refuse ? O_NOFOLLOW : 0), "read");
+      opener != nullptr ? opener->open(path_, flags, "read") : Descriptor::open(path_, flags, "read");
   require_regular(fstat(descriptor(), &status_));
 }
 
-std::optional<InputFile> InputFile::open_if_present(const std::string& path, Sighting seen) {
+std::optional<InputFile> InputFile::open_if_present(const std::string& path, Sighting seen, Opener* opener) {
   if (seen == Sighting::absent) return std::nullopt;
   try {
-    if (seen == Sighting::regular_file) return InputFile(path, Links::refuse);
+    if (seen == Sighting::regular_file) return InputFile(path, Links::refuse, opener);
   } catch (const FileError&) {
     // It is no longer as it was seen.
   }

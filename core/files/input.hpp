@@ -20,8 +20,9 @@ enum class Sighting : u8 { none, absent, regular_file };
 class InputFile {
  public:
   // `refuse` is for files that a walk has just seen to be regular.
-  InputFile(std::string path, Links links);
-  static std::optional<InputFile> open_if_present(const std::string& path, Sighting seen = Sighting::none);
+  InputFile(std::string path, Links links, Opener* opener = nullptr);
+  static std::optional<InputFile> open_if_present(const std::string& path, Sighting seen = Sighting::none,
+                                                  Opener* opener = nullptr);
 
   [[nodiscard]] u64 size() const { return static_cast<u64>(status_.st_size); }
   [[nodiscard]] const std::string& path() const { return path_; }

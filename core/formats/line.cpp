@@ -63,23 +63,29 @@ std::string_view name_of(Kind kind) {
   return kind == Kind::link ? "link" : "seal";
 }
 
+void append_statement(Bytes& out, const Fingerprint& key, const Claim& claim) {
+  const std::array fields = {bytes_of(name_of(claim.kind)), bytes_of(claim.name),
+                             bytes_of(name_of(claim.digest.kind)), claim.digest.bytes(),
+                             bytes_of(claim.note)};
+  std::size_t size = kFormat.size() + 1 + key.size();
+  for (const ByteView field : fields) {
+    if (field.size() > kLongestField) throw Error("a name or note is longer than 65,535 bytes");
+    size += 2 + field.size();
+  }
+  out.resize(out.size() + size);
+  u8* to = std::ranges::copy(bytes_of(kFormat), &out[out.size() - size]).out;
+  *to++ = '\n';
+  to = std::ranges::copy(key, to).out;
+  for (const ByteView field : fields) {
+    *to++ = static_cast<u8>(field.size() >> 8);
+    *to++ = static_cast<u8>(field.size());
+    to = std::ranges::copy(field, to).out;
+  }
+}
+
 Bytes statement_of(const Fingerprint& key, const Claim& claim) {
   Bytes statement;
-  statement.reserve(160 + claim.name.size() + claim.note.size());
-  const auto append = [&statement](ByteView bytes) {
-    statement.insert(statement.end(), bytes.begin(), bytes.end());
-  };
-  append(bytes_of(kFormat));
-  statement.push_back('\n');
-  append(key);
-  for (const ByteView field :
-       {bytes_of(name_of(claim.kind)), bytes_of(claim.name), bytes_of(name_of(claim.digest.kind)),
-        claim.digest.bytes(), bytes_of(claim.note)}) {
-    if (field.size() > kLongestField) throw Error("a name or note is longer than 65,535 bytes");
-    statement.push_back(static_cast<u8>(field.size() >> 8));
-    statement.push_back(static_cast<u8>(field.size()));
-    append(field);
-  }
+  append_statement(statement, key, claim);
   return statement;
 }
 

@@ -38,6 +38,7 @@ struct Line {
   [[nodiscard]] Claim claim() const { return {kind, name, digest, note}; }
 };
 
+void append_statement(Bytes& out, const Fingerprint& key, const Claim& claim);
 Bytes statement_of(const Fingerprint& key, const Claim& claim);
 
 // With its newline.

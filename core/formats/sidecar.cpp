@@ -19,14 +19,19 @@ bool Sidecar::holds_seal() const {
   return std::ranges::any_of(entries, [](const Entry& entry) { return entry.line.kind == Kind::seal; });
 }
 
-Sidecar parse_sidecar(std::string_view text, std::string_view path) {
+std::string Sidecar::text_of(const Entry& entry) const {
+  return line_to_keep(std::string_view(text).substr(entry.offset, entry.size));
+}
+
+Sidecar parse_sidecar(std::string text, std::string_view path) {
   constexpr int kMostFaults = 100;
   Sidecar sidecar;
   LineCutter cutter(text);
   int faults = 0;
   for (auto line = cutter.next(); line && faults < kMostFaults; line = cutter.next()) {
     try {
-      sidecar.entries.push_back({parse_line(*line), line_to_keep(*line)});
+      sidecar.entries.push_back(
+          {parse_line(*line), static_cast<std::size_t>(line->data() - text.data()), line->size()});
     } catch (const Error& error) {
       if (faults++ == 0) sidecar.fault = concat(path, ":", cutter.number(), ": ", error.what());
       sidecar.foreign |= dynamic_cast<const UnknownFormat*>(&error) != nullptr;
@@ -38,11 +43,12 @@ Sidecar parse_sidecar(std::string_view text, std::string_view path) {
   const bool once_ours =
       start.starts_with(trimmed(text)) || text.find(start.substr(start.rfind('"'))) != std::string_view::npos;
   sidecar.foreign |= !once_ours || faults == kMostFaults || sidecar.holds_seal();
+  sidecar.text = std::move(text);
   return sidecar;
 }
 
-std::optional<Sidecar> read_sidecar(const std::string& path, Sighting seen) {
-  const std::optional<InputFile> file = InputFile::open_if_present(path, seen);
+std::optional<Sidecar> read_sidecar(const std::string& path, Sighting seen, Opener* opener) {
+  const std::optional<InputFile> file = InputFile::open_if_present(path, seen, opener);
   if (!file) return std::nullopt;
   if (file->size() > kLargestSidecar) return Sidecar{{}, concat(path, " is larger than 16 MiB"), true};
   return parse_sidecar(file->read_at(0, kLargestSidecar), path);
@@ -50,8 +56,8 @@ std::optional<Sidecar> read_sidecar(const std::string& path, Sighting seen) {
 
 bool ends_in_seal(const std::string& path) {
   const InputFile file(path, Links::follow);
-  const std::string tail = file.read_at(file.size() - std::min<u64>(file.size(), kLongestLine), kLongestLine);
-  return parse_sidecar(tail, path).holds_seal();
+  std::string tail = file.read_at(file.size() - std::min<u64>(file.size(), kLongestLine), kLongestLine);
+  return parse_sidecar(std::move(tail), path).holds_seal();
 }
 
 std::optional<Degree> degree_of_signature(ByteView signature) {

@@ -16,19 +16,24 @@ std::optional<std::string_view> without_signature_ending(std::string_view path);
 struct Sidecar {
   struct Entry {
     Line line;
-    std::string text;  // as line_to_keep gives it
+    std::size_t offset;  // in `text`
+    std::size_t size;
   };
 
   std::vector<Entry> entries;  // those that parse
   std::string fault;           // the first thing wrong with it, with the place; empty if nothing is
   bool foreign = false;        // not a damaged sidecar but something else, which signing must not replace
+  std::string text;
 
   [[nodiscard]] bool holds_seal() const;
+  // As line_to_keep gives it.
+  [[nodiscard]] std::string text_of(const Entry& entry) const;
 };
 
-Sidecar parse_sidecar(std::string_view text, std::string_view path);
+Sidecar parse_sidecar(std::string text, std::string_view path);
 // Nothing if there is no such file. Throws a FileError if it cannot be read.
-std::optional<Sidecar> read_sidecar(const std::string& path, Sighting seen = Sighting::none);
+std::optional<Sidecar> read_sidecar(const std::string& path, Sighting seen = Sighting::none,
+                                    Opener* opener = nullptr);
 
 // Whether the file ends as a bundle does, however large it is.
 bool ends_in_seal(const std::string& path);

@@ -161,18 +161,22 @@ BundleIndex::BundleIndex(const NamedInput& input, const PublicKeys& keys, Verifi
              parser.flush();
            });
   once_read();
-  group_by_key(keys, input.name());
+  group_by_key(keys, input.name(), job.engine.threads());
 }
 
-void BundleIndex::group_by_key(const PublicKeys& keys, const std::string& origin) {
+void BundleIndex::group_by_key(const PublicKeys& keys, const std::string& origin, unsigned threads) {
   std::map<Fingerprint, std::size_t> places;
+  std::size_t place = 0;
   u64 lines_before = 0;
   for (Chunk& chunk : chunks_) {
     for (BundleLine& line : chunk.lines) {
       line.number += lines_before;
-      const auto [place, is_new] = places.try_emplace(line.key, keys_.size());
-      if (is_new) keys_.push_back({line.key, keys.find(line.key)});
-      keys_[place->second].in_order.push_back(&line);
+      if (keys_.empty() || keys_[place].key != line.key) {
+        place = places.try_emplace(line.key, keys_.size()).first->second;
+        if (place == keys_.size()) keys_.push_back({line.key, keys.find(line.key)});
+      }
+      keys_[place].in_order.push_back(&line);
+      if (line.kind != Kind::seal) keys_[place].by_name.push_back(&line);
     }
     if (!chunk.fault.empty()) {
       fault_ = concat(origin, ":", lines_before + chunk.fault_line, ": ", chunk.fault);
@@ -182,9 +186,10 @@ void BundleIndex::group_by_key(const PublicKeys& keys, const std::string& origin
     lines_before += chunk.lines_passed;
   }
   for (KeyLines& lines : keys_) {
-    std::ranges::copy_if(lines.in_order, std::back_inserter(lines.by_name),
-                         [](const BundleLine* line) { return line->kind != Kind::seal; });
-    if (!std::ranges::is_sorted(lines.by_name, {}, &BundleLine::name))
+    const auto out_of_order = [&by_name = lines.by_name](std::size_t at) {
+      return at != 0 && by_name[at]->name < by_name[at - 1]->name;
+    };
+    if (!places_where(lines.by_name.size(), threads, out_of_order).empty())
       std::ranges::stable_sort(lines.by_name, {}, &BundleLine::name);
     lines.fault = broken_seal_rule(lines, origin);
   }

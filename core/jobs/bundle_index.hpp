@@ -60,7 +60,7 @@ class BundleIndex {
   class Reader;
   class Parser;
 
-  void group_by_key(const PublicKeys& keys, const std::string& origin);
+  void group_by_key(const PublicKeys& keys, const std::string& origin, unsigned threads);
 
   struct Chunk {
     std::pmr::monotonic_buffer_resource memory{1 << 14};  // of the lines and their names, freed at once

@@ -9,6 +9,11 @@ namespace {
 constexpr std::size_t kBufferBytes = 1 << 20;
 constexpr std::chrono::microseconds kPause(200);
 
+// What the writer reads lies in other cores' caches.
+void prefetch(std::string_view bytes) {
+  for (std::size_t at = 0; at < bytes.size(); at += 64) __builtin_prefetch(&bytes[at], 0, 2);
+}
+
 }  // namespace
 
 BundleWriter::BundleWriter(const std::string& path, const std::vector<HashKind>& seal_hashes,
@@ -19,7 +24,7 @@ BundleWriter::BundleWriter(const std::string& path, const std::vector<HashKind>&
   for (const HashKind kind : seal_hashes) seals_.emplace_back(kind);
   constexpr std::size_t kWorthAThread = 1024;
   const bool can_wait = files < std::min(kWorthAThread, waiting_.size());
-  writing_ = std::async(can_wait ? std::launch::deferred : std::launch::async, [this] { write_blocks(); });
+  writing_ = std::async(can_wait ? std::launch::deferred : std::launch::async, [this] { write_places(); });
 }
 
 void BundleWriter::wait_for_room(std::size_t index) const {
@@ -30,31 +35,55 @@ void BundleWriter::wait_for_room(std::size_t index) const {
   }
 }
 
-void BundleWriter::put(std::size_t index, Block block) {
+void BundleWriter::put(std::size_t index, std::string_view lines, std::span<const Bytes> statements) {
+  constexpr std::size_t kSpare =
+      64;  // for a later file's longer name, which would otherwise double the buffer
   Place& place = waiting_[index % waiting_.size()];
-  place.block = std::move(block);  // which frees an old one, so that the writer need not
+  place.lines_at = 0;
+  for (const Bytes& statement : statements) place.lines_at += sizeof(std::size_t) + statement.size();
+  place.bytes.clear();
+  if (const std::size_t size = place.lines_at + lines.size(); size > place.bytes.capacity()) {
+    std::string().swap(place.bytes);
+    place.bytes.reserve(size + kSpare);
+  }
+  for (const Bytes& statement : statements)
+    place.bytes.append(text_of(object_bytes(statement.size()))).append(text_of(statement));
+  place.bytes += lines;
   place.ready.store(true, std::memory_order_release);
 }
 
-void BundleWriter::write_blocks() {
+void BundleWriter::write(const Place& place) {
+  ByteView statements = bytes_of(place.bytes).first(place.lines_at);
+  for (std::size_t key = 0; !statements.empty(); ++key) {
+    const auto size = falcon::load_as<std::size_t>(statements.data());
+    seals_[key].update(statements.subspan(sizeof size, size));
+    statements = statements.subspan(sizeof size + size);
+  }
+  append(std::string_view(place.bytes).substr(place.lines_at));
+}
+
+void BundleWriter::write_places() {
   constexpr std::size_t kToldTogether = 64;
+  constexpr std::size_t kAhead = 4;
   for (std::size_t index = 0;; ++index) {
     Place& place = waiting_[index % waiting_.size()];
     if (index % kToldTogether == 0) written_ = index;
     while (!place.ready.load(std::memory_order_acquire)) {
       written_ = index;
-      if (no_more_blocks_ && !place.ready) return;
+      if (no_more_files_ && !place.ready) return;
       std::this_thread::sleep_for(kPause);
     }
-    for (std::size_t key = 0; key < place.block.statements.size(); ++key)
-      seals_[key].update(place.block.statements[key]);
-    append(place.block.text);
+    if (const Place& soon = waiting_[(index + kAhead) % waiting_.size()];
+        soon.ready.load(std::memory_order_acquire))
+      prefetch(soon.bytes);
+    __builtin_prefetch(&waiting_[(index + 2 * kAhead) % waiting_.size()]);
+    write(place);
     place.ready.store(false, std::memory_order_relaxed);
   }
 }
 
 std::vector<Digest> BundleWriter::seal_digests() {
-  no_more_blocks_ = true;
+  no_more_files_ = true;
   writing_.get();
   std::vector<Digest> digests;
   digests.reserve(seals_.size());

@@ -10,26 +10,20 @@ namespace falcongpu {
 // A large bundle has a thread to itself: a worker that wrote would hold up its own batches, and so the order.
 class BundleWriter {
  public:
-  // One file's lines, and one statement for each of the run's keys.
-  struct Block {
-    std::string text;
-    std::vector<Bytes> statements;
-  };
-
   // `seal_hashes` has one entry for each key. It keeps room for twice the lines that the back end may hold.
   BundleWriter(const std::string& path, const std::vector<HashKind>& seal_hashes, std::size_t files,
                std::size_t lines_under_way);
   BundleWriter(const BundleWriter&) = delete;
   BundleWriter& operator=(const BundleWriter&) = delete;
-  ~BundleWriter() { no_more_blocks_ = true; }
+  ~BundleWriter() { no_more_files_ = true; }
 
   // Memory stays bounded because file `index` may start only when this holds.
   [[nodiscard]] bool has_room_for(std::size_t index) const { return index < written_ + waiting_.size(); }
   // The caller must have handed in all of its earlier files. Throws if writing has failed.
   void wait_for_room(std::size_t index) const;
 
-  // Once for every file, from any thread.
-  void put(std::size_t index, Block block);
+  // Once for every file, from any thread: its lines and, unless it failed, a statement for each key.
+  void put(std::size_t index, std::string_view lines, std::span<const Bytes> statements);
 
   // After the last put: the digest for each key's seal, then the rest of the text.
   std::vector<Digest> seal_digests();
@@ -37,17 +31,20 @@ class BundleWriter {
   void commit();
 
  private:
+  // Its buffer is used again: freeing on one thread what another allocated makes them all wait.
   struct alignas(64) Place {
     std::atomic<bool> ready{false};
-    Block block;
+    std::size_t lines_at = 0;
+    std::string bytes;  // each statement after its size, then the lines
   };
 
-  void write_blocks();
+  void write_places();
+  void write(const Place& place);
 
   OutputFile file_;
   std::vector<Hasher> seals_;
   std::vector<Place> waiting_;
-  std::atomic<bool> no_more_blocks_{false};
+  std::atomic<bool> no_more_files_{false};
   alignas(64) std::atomic<std::size_t> written_{0};
   alignas(64) std::string buffer_;
   std::string full_buffer_;

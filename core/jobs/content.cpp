@@ -82,6 +82,11 @@ Content ContentReader::read(const FileItem& file, HashSet hashes, const std::fun
   return read(file, hashes, also, Sizes::any).value();
 }
 
+std::optional<Sidecar> ContentReader::sidecar_of(const FileItem& file) {
+  if (file.sidecar == Sighting::absent) return std::nullopt;
+  return read_sidecar(sidecar_path_.assign(file.path).append(kSidecarEnding), file.sidecar, &opener_);
+}
+
 std::optional<Content> ContentReader::read_if_small(const FileItem& file, HashKind hash) {
   return read(file, HashSet(hash), {}, Sizes::small);
 }
@@ -106,7 +111,8 @@ std::optional<Content> ContentReader::read(const FileItem& file, HashSet hashes,
     }
   };
 
-  const InputFile input(file.path, file.source == Source::walked_file ? Links::refuse : Links::follow);
+  const InputFile input(file.path, file.source == Source::walked_file ? Links::refuse : Links::follow,
+                        &opener_);
   if (input.size() >= kLongRead && sizes == Sizes::small) return std::nullopt;
   if (input.size() >= kLongRead) before_long_read_();
   PartialProgress partial(progress_, input.size());

@@ -1,7 +1,7 @@
 // Reading and hashing a job's files, in constant memory.
 #pragma once
 
-#include "core/formats/line.hpp"
+#include "core/formats/sidecar.hpp"
 #include "core/jobs/job.hpp"
 
 namespace falcongpu {
@@ -54,6 +54,8 @@ class ContentReader {
   // Also computes the digests that the file's list gives. Throws a FileError.
   Content read(const FileItem& file, HashSet hashes, const std::function<void(ByteView)>& also = {});
   std::optional<Content> read_if_small(const FileItem& file, HashKind hash);
+  // As read_sidecar.
+  std::optional<Sidecar> sidecar_of(const FileItem& file);
 
  private:
   enum class Sizes : u8 { any, small };
@@ -65,6 +67,8 @@ class ContentReader {
   std::function<void()> before_long_read_;
   std::array<Hasher, kHashKinds.size()> hashers_;
   std::vector<char> buffer_;
+  Opener opener_;
+  std::string sidecar_path_;
 };
 
 // Uses a wait, such as for CUDA to start, to hash small files in order, until still_waiting() is false. A

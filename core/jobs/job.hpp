@@ -40,13 +40,21 @@ struct Job {
   Report& report;
 };
 
+// The places of the job's files that pass a quick test.
+template <class Test>
+std::vector<std::size_t> find_files(const Job& job, Test test) {
+  const std::vector<FileItem>& files = job.report.files;
+  return places_where(files.size(), job.engine.threads(),
+                      [&](std::size_t index) { return test(files[index]); });
+}
+
 enum class FileOrder : u8 {
   apart,    // threads keep to different folders, since a folder admits one writer at a time
   by_name,  // they advance together
 };
 
 // Each thread makes a worker, which gets handle(index) for some of the files, one file at a time so that
-// a huge one holds up no others, and then flush().
+// a huge one holds up no others, and then, if it signs or verifies, flush().
 template <class MakeWorker>
 void work_through(std::span<FileItem> files, const char* label, Job& job, MakeWorker make_worker,
                   FileOrder order = FileOrder::apart) {
@@ -56,8 +64,10 @@ void work_through(std::span<FileItem> files, const char* label, Job& job, MakeWo
   job.progress.begin(label, files.size());
   const auto threads = static_cast<unsigned>(std::min<std::size_t>(job.engine.threads(), files.size()));
   Dealer dealer(files.size(), order == FileOrder::apart ? threads : 1);
+  constexpr bool kUsesBackend = requires { make_worker().flush(); };
+  const bool may_call_cuda = kUsesBackend && job.engine.backend_name() == "gpu";
   run_team(threads, [&](unsigned thread) {
-    if (thread != 0 && job.engine.backend_name() != "gpu") stop_sharing_descriptors();
+    if (thread != 0 && !may_call_cuda) stop_sharing_descriptors();
     auto worker = make_worker();
     Dealer::Hand hand(dealer, thread);
     for (auto stretch = hand.take(1); stretch;
@@ -68,7 +78,7 @@ void work_through(std::span<FileItem> files, const char* label, Job& job, MakeWo
         if (index % counted_together == 0) job.progress.advance(counted_together);
       }
     }
-    worker.flush();
+    if constexpr (kUsesBackend) worker.flush();
   });
 }
 

@@ -51,7 +51,6 @@ class SetComparison {
       differs_ = true;  // and the file fails when its turn comes
     }
   }
-  void flush() {}
 
  private:
   const BundleLines& lines_;

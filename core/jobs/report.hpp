@@ -46,12 +46,13 @@ struct Finding {
 enum class Source : u8 { walked_file, walked_link, operand, listed };
 
 struct FileItem {
+  FileItem() = default;
   FileItem(std::string its_path, std::size_t name_size, Source its_source)
       : path(std::move(its_path)), name_at(static_cast<u32>(path.size() - name_size)), source(its_source) {}
 
   std::string path;  // ends in the name
-  u32 name_at;
-  Source source;
+  u32 name_at = 0;
+  Source source = Source::walked_file;
   bool name_is_loose = false;         // a file operand without --root: its signed name may have more folders
   Sighting sidecar = Sighting::none;  // or its raw signature
   bool bundle_only = false;           // gets no sidecar of its own

@@ -1,6 +1,7 @@
 #include "core/jobs/seal_rules.hpp"
 
 #include <algorithm>
+#include <future>
 #include <set>
 
 #include "core/base/text.hpp"
@@ -33,12 +34,18 @@ MaybeBreach check_each_line(const KeyLines& lines) {
 }
 
 MaybeBreach check_shard(const BundleLine& seal, Shard shard, std::span<const BundleLine* const> members) {
+  constexpr std::size_t kHashedTogether = 1 << 13;
   Hasher hasher(seal.digest.kind);
+  Bytes statements;
   for (const BundleLine* line : members) {
     if (!shard.holds(line->name))
       return Breach{line, concat(line->name, " does not belong to shard ", seal.name)};
-    hasher.update(statement_of(line->key, line->claim()));
+    append_statement(statements, line->key, line->claim());
+    if (statements.size() < kHashedTogether) continue;
+    hasher.update(statements);
+    statements.clear();
   }
+  hasher.update(statements);
   if (hasher.finish() == seal.digest) return std::nullopt;
   return Breach{&seal, concat("seal ", seal.name,
                               " does not match the lines before it: some were added, removed or reordered")};
@@ -72,8 +79,13 @@ MaybeBreach check_seals(std::span<const BundleLine* const> lines) {
 }  // namespace
 
 std::string broken_seal_rule(const KeyLines& lines, const std::string& origin) {
-  MaybeBreach breach = check_each_line(lines);
-  if (!breach) breach = check_seals(lines.in_order);
+  constexpr std::size_t kWorthAThread = 1 << 14;
+  auto in_a_line =
+      std::async(lines.in_order.size() < kWorthAThread ? std::launch::deferred : std::launch::async,
+                 [&lines] { return check_each_line(lines); });
+  const MaybeBreach in_the_seals = check_seals(lines.in_order);
+  MaybeBreach breach = in_a_line.get();
+  if (!breach) breach = in_the_seals;
   if (!breach) return "";
   return concat(origin, breach->line != nullptr ? concat(":", breach->line->number) : "", ": ", breach->rule);
 }

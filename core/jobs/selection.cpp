@@ -86,6 +86,20 @@ void require_signatures_apart_from_outputs(const Selection& selection, const std
   }
 }
 
+void put_in_order(std::vector<FileItem>& files, unsigned threads) {
+  const auto out_of_order = [&files](std::size_t at) {
+    return at != 0 && files[at].name() <= files[at - 1].name();
+  };
+  if (places_where(files.size(), threads, out_of_order).empty()) return;
+  sort_by_name(files);
+  if (const auto twin = std::ranges::adjacent_find(files, {}, &FileItem::name); twin != files.end()) {
+    const std::string message =
+        concat("two files have the name ", twin->name(), ": ", twin->path, " and ", std::next(twin)->path);
+    files.clear();
+    throw Error(message, "name each file once, with a --root that tells them apart");
+  }
+}
+
 }  // namespace
 
 Filter::Filter(const Selection& selection)
@@ -129,13 +143,7 @@ Scope select_files(const Selection& selection, Intent intent, const Workload& ea
     scope = select_operands(selection, filter, intent, each, job);
   }
   std::vector<FileItem>& files = job.report.files;
-  sort_by_name(files);
-  if (const auto twin = std::ranges::adjacent_find(files, {}, &FileItem::name); twin != files.end()) {
-    const std::string message =
-        concat("two files have the name ", twin->name(), ": ", twin->path, " and ", std::next(twin)->path);
-    files.clear();
-    throw Error(message, "name each file once, with a --root that tells them apart");
-  }
+  put_in_order(files, job.engine.threads());
   require_signatures_apart_from_outputs(selection, files);
   job.engine.expect(each * files.size());
   return scope;

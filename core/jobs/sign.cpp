@@ -28,7 +28,8 @@ bool holds_secret_key(const FileItem& file) {
   }
 }
 
-void warn_of_secret_keys(const SignRequest& request, Report& report) {
+void warn_of_secret_keys(const SignRequest& request, Job& job) {
+  Report& report = job.report;
   const auto is_in_use = [&request](const FileItem& file) {
     return std::ranges::any_of(request.key_files, [&file](const std::string& key) {
       return last_component(key) == last_component(file.path) && same_file(key, file.path);
@@ -39,8 +40,9 @@ void warn_of_secret_keys(const SignRequest& request, Report& report) {
                  "move it out before you publish them"});
   };
   std::vector<std::string> unseen = request.key_files;
-  for (const FileItem& file : report.files) {
-    if (!is_in_use(file) && !holds_secret_key(file)) continue;
+  const auto is_a_key = [&](const FileItem& file) { return is_in_use(file) || holds_secret_key(file); };
+  for (const std::size_t index : find_files(job, is_a_key)) {
+    const FileItem& file = report.files[index];
     warn(file.path);
     std::erase_if(unseen, [&file](const std::string& key) { return same_file(key, file.path); });
   }
@@ -54,10 +56,13 @@ void warn_of_secret_keys(const SignRequest& request, Report& report) {
 
 // A walk clears the folders that it passes through, and follows no link. A list is followed for reading, but
 // it must not steer writes out of its root.
-void prepare_folders_of_named_files(std::vector<FileItem>& files) {
+void prepare_folders_of_named_files(Job& job) {
   std::map<std::string, bool> may_write;
-  for (FileItem& file : files) {
-    if (file.source != Source::operand && file.source != Source::listed) continue;
+  const auto is_named = [](const FileItem& file) {
+    return file.source == Source::operand || file.source == Source::listed;
+  };
+  for (const std::size_t index : find_files(job, is_named)) {
+    FileItem& file = job.report.files[index];
     const auto [place, is_new] = may_write.try_emplace(folder_of(file.path));
     const std::string& folder = place->first;
     if (is_new) {
@@ -85,8 +90,8 @@ void sign_files(const SignRequest& request, const SecretKeys& keys, Job& job) {
   select_files(selection, Intent::sign, least_work_for_a_file(request, keys), job);
   require_some_files(selection, Intent::sign, job.report);
   forecast_signing(request, keys, job);
-  if (!selection.trust_digests) warn_of_secret_keys(request, job.report);
-  if (selection.layout != Layout::bundle) prepare_folders_of_named_files(job.report.files);
+  if (!selection.trust_digests) warn_of_secret_keys(request, job);
+  if (selection.layout != Layout::bundle) prepare_folders_of_named_files(job);
   if (selection.layout == Layout::raw) {
     sign_raw(request, keys, job);
   } else {

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <unordered_map>
 
 #include "core/base/text.hpp"
 #include "core/files/paths.hpp"
@@ -10,6 +9,7 @@
 #include "core/jobs/bundle_writer.hpp"
 #include "core/jobs/findings.hpp"
 #include "core/jobs/old_bundle.hpp"
+#include "core/jobs/ticket_table.hpp"
 #include "core/pipeline/signer.hpp"
 
 namespace falcongpu {
@@ -29,12 +29,12 @@ struct Signing {
 
 // A file whose lines are on their way.
 struct Draft {
-  Content content;
-  Sidecar old_sidecar;
-  std::vector<std::string> lines;  // for each of the run's keys
-  std::vector<Bytes> statements;
+  std::size_t index = 0;
   u32 lines_to_come = 0;
   bool signed_anew = false;
+  std::vector<std::string> lines;  // for each of the run's keys
+  Content content;
+  Sidecar old_sidecar;
 };
 
 class LineSigner {
@@ -43,6 +43,7 @@ class LineSigner {
       : run_(signing),
         files_(signing.job.report.files),
         reader_(signing.job.progress, [this] { flush(); }),
+        statements_(signing.keys.size()),
         signing_(signing.signer,
                  [this](Ticket ticket, ByteView signature) { take_signature(ticket, signature); }),
         checking_(signing.verifier,
@@ -54,13 +55,13 @@ class LineSigner {
       run_.bundle->wait_for_room(index);
     }
     FileItem& file = files_[index];
-    Draft draft;
+    const Ticket place = drafts_.take();
+    Draft& draft = drafts_[place];
+    draft.index = index;
     if (file.status == Status::pending) attempt(file, [&] { examine(file, draft); });
-    if (file.status == Status::pending) {
-      ask_for_lines(index, std::move(draft));
-    } else if (run_.bundle != nullptr) {
-      run_.bundle->put(index, {});
-    }
+    if (file.status == Status::pending) return ask_for_lines(place);
+    drafts_.give_back(place);
+    if (run_.bundle != nullptr) run_.bundle->put(index, {}, {});
   }
 
   void flush() {
@@ -79,15 +80,15 @@ class LineSigner {
                                               : default_hash(run_.keys[key].degree());
   }
 
-  [[nodiscard]] Claim claim_for(const FileItem& file, const Draft& draft, KeyIndex key) const {
+  [[nodiscard]] Claim claim_for(const Draft& draft, KeyIndex key) const {
+    const FileItem& file = files_[draft.index];
     return {draft.content.kind, file.name(), draft.content.digest(hash_for(file, key)).value(),
             run_.request.note};
   }
 
   // Reads the old sidecar and the file, and concludes the file if it must not be signed.
   void examine(FileItem& file, Draft& draft) {
-    if (gets_sidecar(file))
-      draft.old_sidecar = read_sidecar(concat(file.path, kSidecarEnding), file.sidecar).value_or(Sidecar{});
+    draft.old_sidecar = (gets_sidecar(file) ? reader_.sidecar_of(file) : std::nullopt).value_or(Sidecar{});
     const Sidecar& old = draft.old_sidecar;
     HashSet hashes;
     for (KeyIndex key = 0; key < run_.keys.size(); ++key) hashes.add(hash_for(file, key));
@@ -113,16 +114,18 @@ class LineSigner {
     }
   }
 
-  void ask_for_lines(std::size_t index, Draft examined) {
-    const FileItem& file = files_[index];
-    Draft& draft = drafts_.emplace(index, std::move(examined)).first->second;
+  [[nodiscard]] Bytes statement_for(const Draft& draft, KeyIndex key) const {
+    return statement_of(run_.keys[key].fingerprint(), claim_for(draft, key));
+  }
+
+  void ask_for_lines(Ticket place) {
+    Draft& draft = drafts_[place];
     draft.lines.resize(run_.keys.size());
-    draft.statements.resize(run_.keys.size());
+    draft.signed_anew = false;
     draft.lines_to_come = run_.keys.size() + 1;  // the extra one keeps the draft alive through this loop
     for (KeyIndex key = 0; key < run_.keys.size(); ++key) {
-      const Ticket ticket = index * run_.keys.size() + key;
-      const Claim claim = claim_for(file, draft, key);
-      const Bytes& statement = draft.statements[key] = statement_of(run_.keys[key].fingerprint(), claim);
+      const Ticket ticket = place * run_.keys.size() + key;
+      const Claim claim = claim_for(draft, key);
       const bool may_reuse = !run_.request.force;
       std::optional<std::string> in_bundle =
           may_reuse && run_.old_bundle != nullptr ? run_.old_bundle->line_for(key, claim) : std::nullopt;
@@ -130,13 +133,13 @@ class LineSigner {
       if (in_bundle) {
         take_line(ticket, std::move(*in_bundle));
       } else if (in_sidecar != nullptr) {
-        draft.lines[key] = in_sidecar->text;
-        checking_.add(key, statement, in_sidecar->line.signature, ticket);
+        draft.lines[key] = draft.old_sidecar.text_of(*in_sidecar);
+        checking_.add(key, statement_for(draft, key), in_sidecar->line.signature, ticket);
       } else {
-        signing_.add(key, statement, ticket);
+        signing_.add(key, statement_for(draft, key), ticket);
       }
     }
-    count_down(index, draft);
+    count_down(place);
   }
 
   [[nodiscard]] const Sidecar::Entry* find_line(const Sidecar& sidecar, KeyIndex key,
@@ -148,45 +151,47 @@ class LineSigner {
     return found == sidecar.entries.end() ? nullptr : &*found;
   }
 
-  [[nodiscard]] std::pair<std::size_t, KeyIndex> parts_of(Ticket ticket) const {
+  [[nodiscard]] std::pair<Ticket, KeyIndex> parts_of(Ticket ticket) const {
     return {ticket / run_.keys.size(), static_cast<KeyIndex>(ticket % run_.keys.size())};
   }
 
   void take_verdict(Ticket ticket, Verdict verdict) {
-    const auto [index, key] = parts_of(ticket);
-    Draft& draft = drafts_.at(index);
-    if (verdict == Verdict::valid) return count_down(index, draft);
-    signing_.add(key, draft.statements[key], ticket);
+    const auto [place, key] = parts_of(ticket);
+    if (verdict == Verdict::valid) return count_down(place);
+    signing_.add(key, statement_for(drafts_[place], key), ticket);
   }
 
   void take_signature(Ticket ticket, ByteView signature) {
-    const auto [index, key] = parts_of(ticket);
-    Draft& draft = drafts_.at(index);
+    const auto [place, key] = parts_of(ticket);
+    Draft& draft = drafts_[place];
     draft.signed_anew = true;
-    take_line(ticket,
-              format_line(run_.keys[key].public_key(), claim_for(files_[index], draft, key), signature));
+    take_line(ticket, format_line(run_.keys[key].public_key(), claim_for(draft, key), signature));
   }
 
   void take_line(Ticket ticket, std::string line) {
-    const auto [index, key] = parts_of(ticket);
-    Draft& draft = drafts_.at(index);
-    draft.lines[key] = std::move(line);
-    count_down(index, draft);
+    const auto [place, key] = parts_of(ticket);
+    drafts_[place].lines[key] = std::move(line);
+    count_down(place);
   }
 
-  void count_down(std::size_t index, Draft& draft) {
+  void count_down(Ticket place) {
+    Draft& draft = drafts_[place];
     if (--draft.lines_to_come != 0) return;
-    FileItem& file = files_[index];
+    FileItem& file = files_[draft.index];
     std::string ours = std::move(draft.lines.front());
     for (KeyIndex key = 1; key < run_.keys.size(); ++key) ours += draft.lines[key];
     file.key = run_.keys[0].fingerprint();
     file.status = draft.signed_anew ? Status::newly_signed : Status::unchanged;
     if (gets_sidecar(file)) attempt(file, [&] { write_sidecar(file, draft, ours); });
     if (run_.bundle != nullptr) {
-      if (run_.old_bundle != nullptr) ours.insert(0, run_.old_bundle->other_lines(index));
-      run_.bundle->put(index, {std::move(ours), std::move(draft.statements)});
+      if (run_.old_bundle != nullptr) ours.insert(0, run_.old_bundle->other_lines(draft.index));
+      for (KeyIndex key = 0; key < run_.keys.size(); ++key) {
+        statements_[key].clear();
+        append_statement(statements_[key], run_.keys[key].fingerprint(), claim_for(draft, key));
+      }
+      run_.bundle->put(draft.index, ours, statements_);
     }
-    drafts_.erase(index);
+    drafts_.give_back(place);
   }
 
   void write_sidecar(const FileItem& file, const Draft& draft, const std::string& ours) {
@@ -197,11 +202,12 @@ class LineSigner {
     std::vector<Explanation> warnings;
     for (const Sidecar::Entry& entry : old.entries) {
       const Line& line = entry.line;
-      old_size += entry.text.size();
+      const std::string kept = old.text_of(entry);
+      old_size += kept.size();
       if (run_.keys.find(line.key)) {
-        all_stay &= ours.find(entry.text) != std::string::npos;
+        all_stay &= ours.find(kept) != std::string::npos;
       } else if (line.name == file.name() && draft.content.is(line.kind, line.digest)) {
-        text += entry.text;
+        text += kept;
       } else {
         all_stay = false;
         warnings.push_back({concat(file.name(), ": dropped the line of key ", to_hex(line.key),
@@ -222,7 +228,8 @@ class LineSigner {
   const Signing& run_;
   std::vector<FileItem>& files_;
   ContentReader reader_;
-  std::unordered_map<std::size_t, Draft> drafts_;
+  TicketTable<Draft> drafts_;
+  std::vector<Bytes> statements_;  // of the file being handed to the bundle
   SignQueue signing_;
   VerifyQueue checking_;
 };

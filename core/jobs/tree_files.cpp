@@ -1,5 +1,6 @@
 #include "core/jobs/tree_files.hpp"
 
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -39,7 +40,10 @@ class FolderScan {
       const std::size_t name_size = path.size() > root_size_ ? path.size() - root_size_ : path.size();
       found_.files.emplace_back(path, name_size, Source::walked_file).fail(*folder_.failure);
     }
-    for (const FolderEntry& entry : folder_.entries) consider(entry, folder_.prefix + entry.name);
+    found_.files.reserve(folder_.entries.size());
+    std::string path = folder_.prefix;
+    for (const FolderEntry& entry : folder_.entries)
+      consider(entry, path.replace(folder_.prefix.size(), std::string::npos, entry.name));
     return std::move(found_);
   }
 
@@ -125,16 +129,52 @@ class FolderScan {
   Found found_;
 };
 
+// One thread has to fill a new list with blanks, which would mostly be waiting for pages.
+void reserve_in_huge_pages(std::vector<FileItem>& files, std::size_t count) {
+  constexpr std::size_t kHugePage = 2 << 20;
+  files.reserve(count);
+  void* start = files.data();
+  std::size_t bytes = count * sizeof(FileItem);
+  if (std::align(kHugePage, kHugePage, start, bytes) != nullptr)
+    madvise(start, bytes - bytes % kHugePage, MADV_HUGEPAGE);
+}
+
+// Neighbours in a folder, and their place in the job's list.
+struct Placing {
+  std::span<FileItem> files;
+  std::size_t first;
+};
+
 // Puts each folder's files between those of the folder above, which gives the order of names without a sort.
-void gather(std::map<std::string, Found>& all, const std::string& prefix, std::vector<FileItem>& files) {
-  Found found = std::move(all.at(prefix));
+void place_files(std::map<std::string, Found>& all, const std::string& prefix, std::size_t& next,
+                 std::vector<Placing>& placings) {
+  Found& found = all.at(prefix);
   std::ranges::sort(found.folders);
-  auto file = found.files.begin();
+  std::span<FileItem> rest = found.files;
+  const auto place = [&](std::size_t count) {
+    if (count != 0) placings.push_back({rest.first(count), std::exchange(next, next + count)});
+    rest = rest.subspan(count);
+  };
   for (const std::string& folder : found.folders) {
-    for (; file != found.files.end() && file->path < folder; ++file) files.push_back(std::move(*file));
-    gather(all, folder, files);
+    const auto later =
+        std::ranges::find_if(rest, [&folder](const FileItem& file) { return file.path >= folder; });
+    place(static_cast<std::size_t>(later - rest.begin()));
+    place_files(all, folder, next, placings);
   }
-  std::move(file, found.files.end(), std::back_inserter(files));
+  place(rest.size());
+}
+
+void gather(std::map<std::string, Found>& all, const std::string& prefix, Job& job) {
+  constexpr std::size_t kWorthThreads = 1 << 14;
+  std::vector<FileItem>& files = job.report.files;
+  const std::size_t before = files.size();
+  std::size_t count = before;
+  std::vector<Placing> placings;
+  place_files(all, prefix, count, placings);
+  if (files.empty()) reserve_in_huge_pages(files, count);
+  files.resize(count);
+  parallel_for(placings.size(), count - before < kWorthThreads ? 1 : job.engine.threads(),
+               [&](std::size_t at) { std::ranges::move(placings[at].files, &files[placings[at].first]); });
 }
 
 void deal_with_orphans(std::vector<std::string> orphans, std::size_t root_size, bool prune, Report& report) {
@@ -175,8 +215,7 @@ void add_tree(const std::string& root_prefix, const std::string& name_prefix, co
     std::ranges::move(found.orphans, std::back_inserter(orphans));
     return all.emplace(folder.prefix, std::move(found)).first->second.folders;
   });
-  if (job.report.files.empty()) job.report.files.reserve(count);
-  gather(all, root_prefix + name_prefix, job.report.files);
+  gather(all, root_prefix + name_prefix, job);
   deal_with_orphans(std::move(orphans), root_prefix.size(), rules.selection.prune, job.report);
 }
 

@@ -41,7 +41,6 @@ class Matching {
     ContentReader reader;
 
     void handle(std::size_t index) { matching.examine(index, reader); }
-    void flush() {}
   };
 
   // Of the names that a loosely named file could have, the longest.
@@ -95,7 +94,7 @@ class Matching {
     const auto is_stray = [this](const FileItem& file) {
       return file.status == Status::not_signed || (expected_.any_name && file.status == Status::changed);
     };
-    if (std::ranges::none_of(files_, is_stray)) return;
+    if (find_files(job_, is_stray).empty()) return;
     std::multimap<std::array<u8, 64>, const BundleLine*> by_digest;
     const bool whole = !scope_.whole_folders.empty();
     for (const BundleLine* line : lines_.by_name) {

@@ -26,7 +26,6 @@ struct DigestChecker {
     if (file.status == Status::pending)
       attempt(file, [&] { conclude_by_list(file, reader.read(file, {}), key); });
   }
-  void flush() {}
 };
 
 bool lists_packages(const FileItem& index) {

@@ -1,7 +1,7 @@
 #include <algorithm>
-#include <unordered_map>
 
 #include "core/formats/sidecar.hpp"
+#include "core/jobs/ticket_table.hpp"
 #include "core/jobs/verify.hpp"
 #include "core/pipeline/verifier.hpp"
 
@@ -37,7 +37,7 @@ class SidecarVerifier {
 
   void examine(std::size_t index) {
     FileItem& file = files_[index];
-    const std::optional<Sidecar> sidecar = read_sidecar(sidecar_path(file), file.sidecar);
+    const std::optional<Sidecar> sidecar = reader_.sidecar_of(file);
     if (!sidecar) return conclude_without_signature(file, kSidecarEnding, reader_);
 
     std::vector<std::pair<const Line*, KeyIndex>> trusted;
@@ -59,9 +59,9 @@ class SidecarVerifier {
     if (trusted.empty()) return conclude_untrusted(file, *sidecar);
 
     for (const auto& [line, key] : trusted) {
-      const Ticket ticket = next_ticket_++;
-      prospects_.emplace(ticket, Prospect{index, judge(line->claim(), content, file, expected_), line->key,
-                                          content.digest(line->digest.kind)});
+      const Ticket ticket = prospects_.take();
+      prospects_[ticket] = {index, judge(line->claim(), content, file, expected_), line->key,
+                            content.digest(line->digest.kind)};
       if (line->degree == keys_[key].degree()) {
         queue_.add(key, statement_of(line->key, line->claim()), line->signature, ticket);
       } else {
@@ -80,7 +80,8 @@ class SidecarVerifier {
 
   // One good line is enough. Failing that, the nearest miss is reported.
   void take_verdict(Ticket ticket, Verdict verdict) {
-    Prospect prospect = std::move(prospects_.extract(ticket).mapped());
+    Prospect prospect = std::move(prospects_[ticket]);
+    prospects_.give_back(ticket);
     FileItem& file = files_[prospect.index];
     if (verdict != Verdict::valid) prospect.finding = bad_signature(verdict, sidecar_path(file));
     if (file.status != Status::pending && file.status <= prospect.finding.status) return;
@@ -94,8 +95,7 @@ class SidecarVerifier {
   std::vector<FileItem>& files_;
   const Content* known_;
   ContentReader reader_;
-  std::unordered_map<Ticket, Prospect> prospects_;
-  Ticket next_ticket_ = 0;
+  TicketTable<Prospect> prospects_;
   VerifyQueue queue_;
 };
 

@@ -103,6 +103,9 @@ class BlockTooLarge : public Error {
 
 // Defined in kernels/.
 std::unique_ptr<Backend> make_gpu_backend(int device, const GpuTuning& tuning = {});
+// CUDA folds all streams into so many queues, unless the environment already says. Call it before CUDA
+// starts, while there is one thread.
+void ask_for_gpu_queues(u32 count);
 bool built_with_cuda();
 
 }  // namespace falcongpu

@@ -19,6 +19,8 @@ constexpr double kSharedOpen = 1.1e-6;
 constexpr double kGpuStart = 0.7;
 constexpr double kGpuStop = 0.45;
 
+constexpr std::array kQueuesByPace = {32U, 4U, 2U};
+
 double slowness_of_processor() {
   constexpr std::array kByVectorUnits = {3.0, 1.2, 1.0};
   return kByVectorUnits.at(cpu::usable_vector_units().size());
@@ -39,6 +41,7 @@ std::unique_ptr<Backend> tested_gpus(const EngineOptions& options, const PerDegr
 
 Engine::Engine(EngineOptions options, const PerDegree<bool>& degrees)
     : options_(std::move(options)), degrees_(degrees) {
+  ask_for_gpu_queues(kQueuesByPace.at(static_cast<std::size_t>(options_.pace)));
   if (options_.choice == BackendChoice::gpu) start_gpu();
 }
 

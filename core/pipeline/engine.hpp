@@ -11,11 +11,16 @@ namespace falcongpu {
 
 enum class BackendChoice : u8 { automatic, cpu, gpu };
 
+// What sets a job's pace. In a queue, unrelated batches wait for each other, but each queue makes CUDA slower
+// to start and stop.
+enum class Pace : u8 { back_end, signing_files, verifying_files };
+
 struct EngineOptions {
   BackendChoice choice = BackendChoice::automatic;
   std::vector<int> devices = {0};
   unsigned threads = available_threads();
   GpuTuning tuning = {};
+  Pace pace = Pace::back_end;
 };
 
 struct Workload {
@@ -34,7 +39,7 @@ std::unique_ptr<Backend> tested_gpus(const EngineOptions& options, const PerDegr
 
 class Engine {
  public:
-  // `degrees` are those that the job will use.
+  // `degrees` are those that the job will use. No other thread may be running.
   Engine(EngineOptions options, const PerDegree<bool>& degrees);
 
   [[nodiscard]] unsigned threads() const { return options_.threads; }

@@ -129,10 +129,11 @@ bool lines(std::string_view input) {
   const auto fast = accepted([&] { return parse_line(input); });
   const auto general = accepted([&] { return parse_line_generally(input); });
   require(fast.has_value() == general.has_value() && (!fast || same(*fast, *general)), "both parsers agree");
-  const Sidecar sidecar = parse_sidecar(input, "");
-  for (const auto& [line, text] : sidecar.entries) {
+  const Sidecar sidecar = parse_sidecar(std::string(input), "");
+  for (const Sidecar::Entry& entry : sidecar.entries) {
+    const Line& line = entry.line;
     require(!fault_in_name(line.name), "a name stays within the root");
-    require(same(parse_line(trimmed(text)), line), "a kept line says the same");
+    require(same(parse_line(trimmed(sidecar.text_of(entry))), line), "a kept line says the same");
     const Line rewritten = parse_line(trimmed(format_line(trusted()[0], line.claim(), line.signature)));
     require(rewritten.claim() == line.claim(), "a claim survives writing");
   }
