@@ -22,6 +22,7 @@ class BenchRun {
 
   BenchResults run() {
     results_.cpu = make_cpu_backend()->hardware();
+    // First, or its commands would inherit the number of queues that an engine asks of CUDA.
     if (options_.operation == Operation::files || options_.is_survey()) time_files();
     for (const BackendChoice choice : {BackendChoice::cpu, BackendChoice::gpu}) {
       if (wants(choice)) time_backend(choice);
@@ -74,6 +75,7 @@ class BenchRun {
   void time_backend(BackendChoice choice) {
     EngineOptions engine_options = options_.engine;
     engine_options.choice = choice;
+    engine_options.pace = options_.operation == Operation::records ? Pace::host : Pace::back_end;
     Engine engine(engine_options, {{true, true}});
     const bool on_gpu = choice == BackendChoice::gpu;
     try {

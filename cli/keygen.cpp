@@ -17,7 +17,9 @@ Exit run(const KeygenOptions& options) {
   const Stopwatch stopwatch;
   PerDegree<bool> degrees;
   degrees[request.degree] = true;
-  Engine engine(options.engine, degrees);
+  EngineOptions engine_options = options.engine;
+  engine_options.pace = Pace::back_end;
+  Engine engine(engine_options, degrees);
   Progress progress;
   const Fingerprint first = [&] {
     const ProgressBar bar(progress, !options.quiet);

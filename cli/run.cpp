@@ -69,11 +69,8 @@ void Run::check_report_path() const {
   if (path.empty() || path == "-") return;
   if (leads_out_of_tree(selection_, path)) throw ReportInTheWay(path, "is a link that leads out of the tree");
   const auto is_it = [&path](const std::string& input) { return !input.empty() && same_file(input, path); };
-  const auto holds_it = [&](const std::string& folder) {
-    return is_folder(folder) && relative_to(folder, path);
-  };
-  const bool near_inputs = std::ranges::any_of(options_.key_paths, holds_it) ||
-                           std::ranges::any_of(selection_.paths, holds_it) ||
+  const bool near_inputs = some_folder_holds(options_.key_paths, path) ||
+                           some_folder_holds(selection_.paths, path) ||
                            std::ranges::any_of(selection_.paths, is_it) || path.ends_with(".key") ||
                            path.ends_with(".pub") || path.ends_with(".fsig");
   if (std::ranges::any_of(inputs_, is_it) || (near_inputs && !is_free_for_report(path)))
@@ -125,10 +122,7 @@ Exit Run::carry_out(const std::function<void()>& work) {
 }
 
 void Run::with_job(const PerDegree<bool>& degrees, const std::function<void(Job&)>& action) {
-  EngineOptions engine_options = options_.engine;
-  if (!options_.records)
-    engine_options.pace = intent_ == Intent::sign ? Pace::signing_files : Pace::verifying_files;
-  Engine engine(engine_options, degrees);
+  Engine engine(options_.engine, degrees);
   Progress progress;
   Job job = {engine, progress, report_};
   const auto note_backend = [&] {

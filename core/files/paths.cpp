@@ -1,5 +1,6 @@
 #include "core/files/paths.hpp"
 
+#include <algorithm>
 #include <climits>
 #include <filesystem>
 #include <utility>
@@ -81,6 +82,11 @@ bool is_folder(const std::string& path) {
 bool is_present(const std::string& path) {
   std::error_code ignored;
   return fs::symlink_status(path, ignored).type() != fs::file_type::not_found;
+}
+
+bool some_folder_holds(const std::vector<std::string>& paths, const std::string& path) {
+  return std::ranges::any_of(
+      paths, [&path](const std::string& each) { return is_folder(each) && relative_to(each, path); });
 }
 
 }  // namespace falcongpu

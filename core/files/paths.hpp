@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace falcongpu {
 
@@ -31,5 +32,8 @@ std::optional<int> descriptor_named(std::string_view path);
 bool is_folder(const std::string& path);
 // A dangling link is present.
 bool is_present(const std::string& path);
+
+// Whether one of `paths` is a folder with `path` in it, at any depth.
+bool some_folder_holds(const std::vector<std::string>& paths, const std::string& path);
 
 }  // namespace falcongpu

@@ -47,10 +47,7 @@ void warn_of_secret_keys(const SignRequest& request, Job& job) {
     std::erase_if(unseen, [&file](const std::string& key) { return same_file(key, file.path); });
   }
   for (const std::string& key : unseen) {  // excluded from signing is not excluded from publishing
-    const auto holds_it = [&key](const std::string& path) {
-      return is_folder(path) && relative_to(path, key);
-    };
-    if (!descriptor_named(key) && std::ranges::any_of(request.selection.paths, holds_it)) warn(key);
+    if (!descriptor_named(key) && some_folder_holds(request.selection.paths, key)) warn(key);
   }
 }
 

@@ -9,17 +9,23 @@ namespace falcongpu {
 namespace {
 
 // Seconds of one of many busy threads with AVX-512, for Falcon-512. falcongpu-performance(7) has the runs.
-constexpr double kSignature = 80e-6;
-constexpr double kVerification = 4e-6;  // scaled from AVX2's figures
+constexpr double kSignature = 70e-6;
+constexpr double kVerification = 3e-6;
 constexpr double kNewKey = 10e-3;
 constexpr double kSmallFile = 10e-6;
 // Threads that call CUDA share their descriptors, so together they open no more than a file in this time.
 constexpr double kSharedOpen = 1.1e-6;
-// Of CUDA, on a card that no other process holds.
-constexpr double kGpuStart = 0.7;
-constexpr double kGpuStop = 0.45;
 
-constexpr std::array kQueuesByPace = {32U, 4U, 2U};
+// Unrelated batches wait for each other in a queue, but each queue makes CUDA slower to start and stop.
+struct CudaSetup {
+  u32 queues;
+  double seconds_to_start;  // on a card that no other process holds
+  double seconds_to_stop;
+};
+
+CudaSetup setup_for(Pace pace) {
+  return pace == Pace::host ? CudaSetup{4, 0.25, 0.12} : CudaSetup{32, 0.7, 0.45};
+}
 
 double slowness_of_processor() {
   constexpr std::array kByVectorUnits = {3.0, 1.2, 1.0};
@@ -41,7 +47,7 @@ std::unique_ptr<Backend> tested_gpus(const EngineOptions& options, const PerDegr
 
 Engine::Engine(EngineOptions options, const PerDegree<bool>& degrees)
     : options_(std::move(options)), degrees_(degrees) {
-  ask_for_gpu_queues(kQueuesByPace.at(static_cast<std::size_t>(options_.pace)));
+  ask_for_gpu_queues(setup_for(options_.pace).queues);
   if (options_.choice == BackendChoice::gpu) start_gpu();
 }
 
@@ -55,7 +61,8 @@ bool Engine::would_start_gpu_for(const Workload& work) const {
                         (slowness_of_processor() * in_lanes + seconds(work.new_keys, kNewKey));
   const double reading = seconds(work.files, kSmallFile);
   const double queueing = 2 * std::max(static_cast<double>(work.files) * kSharedOpen - reading, 0.0);
-  return on_cpu > kGpuStop + std::max(kGpuStart - reading, 0.0) + queueing;
+  const CudaSetup cuda = setup_for(options_.pace);
+  return on_cpu > cuda.seconds_to_stop + std::max(cuda.seconds_to_start - reading, 0.0) + queueing;
 }
 
 void Engine::expect(const Workload& work) {

@@ -11,16 +11,15 @@ namespace falcongpu {
 
 enum class BackendChoice : u8 { automatic, cpu, gpu };
 
-// What sets a job's pace. In a queue, unrelated batches wait for each other, but each queue makes CUDA slower
-// to start and stop.
-enum class Pace : u8 { back_end, signing_files, verifying_files };
+// What limits a job: reading files or parsing records, or the back end itself.
+enum class Pace : u8 { host, back_end };
 
 struct EngineOptions {
   BackendChoice choice = BackendChoice::automatic;
   std::vector<int> devices = {0};
   unsigned threads = available_threads();
   GpuTuning tuning = {};
-  Pace pace = Pace::back_end;
+  Pace pace = Pace::host;
 };
 
 struct Workload {

@@ -188,6 +188,26 @@ def test_a_long_bundle_that_does_not_fit_leaves_the_old_one(tool, room):
     assert snapshot(tool.folder) == before
 
 
+def test_a_tree_large_enough_for_threads_at_every_step_keeps_its_order_and_its_rules(each):
+    # Folders lie between their parents' files, and later names are longer than those whose buffers they get.
+    shapes = ["{}.a{}", "{}/{}", "{}/in/{}", "{}/z{}", "{}0-{}"]
+    names = sorted(shapes[i % 5].format(i % 13, "n" * (i // 100) + str(i)) for i in range(17_000))
+    tree = make_tree(each.folder / "many", {name: name.encode() for name in names})
+    job = [tree, *BUNDLE, "--threads", "4"]
+    each.sign(*job, keys="ac")
+    path = each.folder / "all.fsig"
+    lines = read_lines(path)
+    assert [line["name"] for line in lines[:-2:2]] == [line["name"] for line in lines[1:-2:2]] == names
+    assert all(line["digest"] == hashlib.sha256(line["name"].encode()).hexdigest() for line in lines[:-2])
+    assert each.verify(*job, keys="c").counts == {"valid": len(names)}
+
+    lines = lines[::2]
+    write_lines(path, [*lines[:8191], lines[8192], lines[8191], *lines[8193:]])
+    assert "reordered" in each.verify(*job, expect=1).errors
+    write_lines(path, [*lines[:-1], lines[0], lines[-1]])
+    assert "is repeated" in each.verify(*job, expect=1).errors
+
+
 def test_a_bundle_is_read_to_its_end(tool, tree):
     tool.sign(tree, *BUNDLE)
     padded = (tool.folder / "all.fsig").read_bytes() + b" " * (4 << 20) + b"junk\n"

@@ -82,6 +82,51 @@ TEST_CASE("a file that is no longer as the walk saw it is looked at afresh") {
   CHECK_THROWS_AS(InputFile::open_if_present(tree.path_of(1), Sighting::regular_file), FileError);
 }
 
+TEST_CASE("an opener gives each path's own file, as it moves between folders") {
+  const SignableTree tree(Layout::sidecars);
+  const std::string top = tree.request.selection.paths.front();
+  std::vector<std::string> paths;
+  for (const char* folder : {"/a/", "/a/a/", "/b/", "/a/"}) {
+    std::filesystem::create_directories(top + folder);
+    for (const char* name : {"x", "y", "z"})
+      std::ofstream(paths.emplace_back(top + folder + name)) << folder << name;
+  }
+  Opener opener;
+  for (const std::string& path : paths)
+    CHECK(top + InputFile(path, Links::refuse, &opener).read_at(0, 99) == path);
+
+  std::filesystem::create_symlink("x", top + "/a/link");
+  CHECK_THROWS_AS(InputFile(top + "/a/link", Links::refuse, &opener), FileError);
+  CHECK_THROWS_WITH_AS(InputFile(top + "/a/none", Links::refuse, &opener),
+                       doctest::Contains((top + "/a/none").c_str()), FileError);
+}
+
+TEST_CASE("a search on many threads finds the same places, in order") {
+  for (const std::size_t items : {0, 1, 8191, 8192, 8193, 100'000}) {
+    const auto wanted = [](std::size_t place) { return place % 7 == 0 || (place + 1) % 8192 <= 1; };
+    std::vector<std::size_t> expected;
+    for (std::size_t place = 0; place < items; ++place) {
+      if (wanted(place)) expected.push_back(place);
+    }
+    CHECK(places_where(items, 5, wanted) == expected);
+  }
+}
+
+TEST_CASE("a job that the host limits asks CUDA for few queues, unless the user has chosen") {
+  constexpr const char* kSetting = "CUDA_DEVICE_MAX_CONNECTIONS";
+  const auto queues_for = [&](Pace pace) {
+    const Engine engine({BackendChoice::cpu, {0}, 1, {}, pace}, {});
+    const char* const asked = std::getenv(kSetting);
+    std::string queues = asked == nullptr ? "" : asked;
+    unsetenv(kSetting);
+    return queues;
+  };
+  setenv(kSetting, "7", 1);
+  CHECK(queues_for(Pace::host) == "7");
+  CHECK(queues_for(Pace::host) == (built_with_cuda() ? "4" : ""));
+  CHECK(queues_for(Pace::back_end) == (built_with_cuda() ? "32" : ""));
+}
+
 TEST_CASE("every place is dealt once, however few of the threads turn up") {
   for (const std::size_t places : {0, 1, 5, 64, 10'007}) {
     for (const unsigned threads : {1U, 3U, 8U}) {
