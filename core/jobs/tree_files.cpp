@@ -44,6 +44,7 @@ class FolderScan {
     std::string path = folder_.prefix;
     for (const FolderEntry& entry : folder_.entries)
       consider(entry, path.replace(folder_.prefix.size(), std::string::npos, entry.name));
+    if (found_.files.size() < folder_.entries.size() / 3) found_.files.shrink_to_fit();  // as in a shard
     return std::move(found_);
   }
 
