@@ -59,7 +59,8 @@ struct Occupancy {
 Occupancy occupancy_of(const Program& program, u32 wanted) {
   const auto with = [&program](u32 block) { return Occupancy{block, program.resident_threads(block)}; };
   if (wanted != 0) return with(wanted);
-  return std::ranges::max({with(256), with(128), with(64), with(kWarp)}, {}, &Occupancy::resident_threads);
+  const std::array choices = {with(256), with(128), with(64), with(kWarp)};
+  return *std::ranges::max_element(choices, {}, &Occupancy::resident_threads);
 }
 
 class GpuSlot final : public Slot {
