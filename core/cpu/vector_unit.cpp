@@ -10,11 +10,8 @@ class GroupingWorker final : public Worker {
 
   void run(const Batch& batch, u32 first, u32 end) override {
     for (u32 count = 0; first < end; first += count) {
-      const u32 key = batch.items[first].key;
-      const bool shareable = key != kKeyInPayload && batch.key_mode == KeyMode::tree;
       count = 1;
-      while (shareable && count < routine_.lanes && first + count < end &&
-             batch.items[first + count].key == key)
+      while (count < routine_.lanes && first + count < end && go_together(batch, first, first + count))
         ++count;
       if (count == 1) {
         scalar_->run(batch, first, first + 1);
@@ -29,6 +26,13 @@ class GroupingWorker final : public Worker {
   struct alignas(64) CacheLine {
     std::array<u8, 64> bytes;
   };
+
+  [[nodiscard]] bool go_together(const Batch& batch, u32 one, u32 other) const {
+    const u32 key = batch.items[one].key;
+    const u32 other_key = batch.items[other].key;
+    if (routine_.keys == LaneKeys::own) return (key == kKeyInPayload) == (other_key == kKeyInPayload);
+    return key == other_key && key != kKeyInPayload && batch.key_mode == KeyMode::tree;
+  }
 
   GroupRoutine routine_;
   std::unique_ptr<Worker> scalar_;

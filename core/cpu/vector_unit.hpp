@@ -5,10 +5,16 @@
 
 namespace falcongpu::cpu {
 
+enum class LaneKeys : u8 {
+  shared,  // one tree in the table
+  own,     // all in the table, or all travelling
+};
+
 struct GroupRoutine {
   u32 lanes;
+  LaneKeys keys;
   std::size_t scratch_bytes;  // to be aligned to 64
-  // Does items first to first + count - 1, which share a key in the table and fit the lanes.
+  // Does items first to first + count - 1, which fit the lanes.
   void (*run)(const Batch& batch, u32 first, u32 count, void* scratch);
 };
 
@@ -24,7 +30,7 @@ extern const VectorUnit kAvx512;
 // Those that this processor runs, the widest last.
 const std::vector<const VectorUnit*>& usable_vector_units();
 
-// A worker that leaves to `scalar` only the items that have no neighbour under the same tree or public key.
+// A worker that leaves to `scalar` only the items that have no neighbour to go with.
 std::unique_ptr<Worker> with_vectors(const VectorUnit* unit, PerDegree<GroupRoutine> VectorUnit::*routines,
                                      Degree degree, std::unique_ptr<Worker> scalar);
 

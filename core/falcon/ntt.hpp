@@ -161,9 +161,9 @@ FG_HD void ntt(Load load, Buffer out) {
 }
 
 // A multiplier is a polynomial in NTT form, divided by n so that the inverse transform need not.
-template <int LogN>
-FG_HD u32 divided_by_n(u32 x) {
-  return times(x, factor_of(kQ - (kQ - 1) / (1 << LogN)));
+template <int LogN, class Word>
+FG_HD auto divided_by_n(Word x) {
+  return times(x + 0U, factor_of(kQ - (kQ - 1) / (1 << LogN)));
 }
 
 // Multiplies the polynomial that load(j) gives by a multiplier, in three passes over the u16 array

@@ -20,8 +20,7 @@ class VerifyStages {
 
   // Only where the key travels.
   FG_HD void prepare_key() const {
-    const auto* const raw = reinterpret_cast<const u8*>(batch_.payload + item_.first_word);
-    if (!falcon::decode_public_key<LogN>(raw, spare())) batch_.results[index_].verdict = Verdict::malformed;
+    decode_key();
     falcon::prepare_public_key<LogN>(spare());
     for (int j = 0; j < P::kN; j += 4) {
       u64 four = 0;
@@ -41,6 +40,12 @@ class VerifyStages {
   }
 
   // The parts of those stages that run lane by lane even where a CPU's vectors do the rest.
+
+  // Into the second half of the residues.
+  FG_HD void decode_key() const {
+    const auto* const raw = reinterpret_cast<const u8*>(batch_.payload + item_.first_word);
+    if (!falcon::decode_public_key<LogN>(raw, spare())) batch_.results[index_].verdict = Verdict::malformed;
+  }
 
   [[nodiscard]] FG_HD falcon::HashInput to_hash() const {
     const u64* const message = signature() + falcon::signature_words(item_.signature_bytes);

@@ -78,12 +78,15 @@ Verdict verdict_of_small_verifier(Degree degree, ByteView signature) {
       falcongpu_verify_finish(&verifier));
 }
 
-// Three copies fill vector lanes, where the processor has them.
+// Two copies reach vector lanes, where the processor has them. Two more bring the key along.
 Verdict verdict_on(Verifier& verifier, Degree degree, ByteView signature) {
   std::set<Verdict> verdicts;
   VerifyQueue queue(verifier, [&verdicts](Ticket, Verdict verdict) { verdicts.insert(verdict); });
-  for (Ticket copy = 0; copy < 3; ++copy)
-    queue.add(static_cast<KeyIndex>(degree), bytes_of(raw_message()), signature, copy);
+  const auto key = static_cast<KeyIndex>(degree);
+  for (Ticket copy = 0; copy < 2; ++copy) {
+    queue.add(key, bytes_of(raw_message()), signature, copy);
+    queue.add_with_key(trusted()[key].raw(), bytes_of(raw_message()), signature, copy);
+  }
   queue.flush();
   require(verdicts.size() == 1, "lanes agree");
   return *verdicts.begin();
@@ -91,8 +94,8 @@ Verdict verdict_on(Verifier& verifier, Degree degree, ByteView signature) {
 
 bool signatures(std::string_view input) {
   static const std::array backends = {make_scalar_backend(), make_cpu_backend()};
-  static Verifier scalar(*backends[0], trusted(), {1, 3});
-  static Verifier vector(*backends[1], trusted(), {1, 3});
+  static Verifier scalar(*backends[0], trusted(), {1, 4});
+  static Verifier vector(*backends[1], trusted(), {1, 4});
   const std::optional<Degree> degree = degree_of_signature(bytes_of(input));
   for (const Degree tried : kDegrees) {
     const Verdict verdict = verdict_on(scalar, tried, bytes_of(input));

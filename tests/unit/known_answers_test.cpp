@@ -57,7 +57,21 @@ bool verifies_under_loaded_key(const Json& vector) {
   return valid != 0;
 }
 
+// In one queue, so that neighbouring lanes have different keys, and some of them bad ones.
+std::vector<Verdict> verdicts_together(const std::vector<Json>& vectors) {
+  const PublicKeys none;
+  Verifier verifier(backend(), none, {1, 64});
+  std::vector<Verdict> verdicts(vectors.size());
+  VerifyQueue queue(verifier, [&](Ticket i, Verdict verdict) { verdicts.at(i) = verdict; });
+  for (std::size_t i = 0; i < vectors.size(); ++i)
+    queue.add_with_key(unhex(vectors[i].at("pk")), unhex(vectors[i].at("msg")), unhex(vectors[i].at("sig")),
+                       i);
+  queue.flush();
+  return verdicts;
+}
+
 void check_verdicts(const std::vector<Json>& vectors) {
+  std::vector<Verdict> one_by_one;
   for (const Json& vector : vectors) {
     INFO(vector.value("why", "interoperability"));
     const bool valid = vector.value("valid", true);
@@ -65,7 +79,9 @@ void check_verdicts(const std::vector<Json>& vectors) {
         verify_with_key(backend(), unhex(vector.at("pk")), unhex(vector.at("msg")), unhex(vector.at("sig")));
     CHECK((verdict == Verdict::valid) == valid);
     CHECK(verifies_under_loaded_key(vector) == valid);
+    one_by_one.push_back(verdict);
   }
+  CHECK(verdicts_together(vectors) == one_by_one);
 }
 
 void check_refused(const std::vector<Json>& vectors) {

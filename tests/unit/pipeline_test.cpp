@@ -202,6 +202,43 @@ TEST_CASE("every vector unit of this processor gives the scalar lane's bytes and
   }
 }
 
+TEST_CASE("in every vector unit, each lane is verified under its own key, loaded or travelling") {
+  constexpr u32 kKeys = 7;
+  constexpr u32 kItems = 75;
+  for (const Degree degree : kDegrees) {
+    const SecretKeys keys = test_keys(degree, kKeys);
+    const PublicKeys public_keys = public_halves(keys);
+    const std::vector<Bytes> messages = random_messages(kItems, 8);
+    Signer signer(backend(), keys, {});
+    const std::vector<Bytes> signatures = sign_all(signer, kKeys, messages);
+    for (const cpu::VectorUnit* unit : cpu::usable_vector_units()) {
+      INFO(unit->name);
+      const std::unique_ptr<Backend> vectors = cpu::make_vector_backend(unit);
+      Verifier verifier(*vectors, public_keys, {1, 37});
+      std::vector<Verdict> verdicts(kItems);
+      std::vector<Verdict> expected;
+      VerifyQueue queue(verifier, [&](Ticket i, Verdict verdict) { verdicts.at(i) = verdict; });
+      for (u32 i = 0; i < kItems; ++i) {
+        const bool neighbours_key = i % 5 == 0;
+        const KeyIndex key = (i + (neighbours_key ? 1 : 0)) % kKeys;
+        expected.push_back(neighbours_key ? Verdict::invalid : Verdict::valid);
+        if (i % 3 != 0) {
+          queue.add(key, messages[i], signatures[i], i);
+          continue;
+        }
+        Bytes raw(public_keys[key].raw().begin(), public_keys[key].raw().end());
+        if (i % 4 == 0) {
+          raw[1] = 0xff;  // a coefficient above q
+          expected.back() = Verdict::malformed;
+        }
+        queue.add_with_key(raw, messages[i], signatures[i], i);
+      }
+      queue.flush();
+      CHECK(verdicts == expected);
+    }
+  }
+}
+
 TEST_SUITE("gpu") {
   TEST_CASE("GPU and CPU agree on 100,000 messages of each degree, retries included") {
     // Three bytes above the median length, about one attempt in ten is retried.

@@ -1,6 +1,8 @@
-// Signing and verifying W items that share a key. Keccak, ChaCha20, the FFT, the tree walk and the NTT are
-// the shared templates on vectors. A group that is not full repeats its last item.
+// Signing W items that share a key, and verifying any W. Keccak, ChaCha20, the FFT, the tree walk and the NTT
+// are the shared templates on vectors. A group that is not full repeats its last item.
 #pragma once
+
+#include <algorithm>
 
 #include "core/cpu/lanes/decoder.hpp"
 #include "core/cpu/lanes/hashes.hpp"
@@ -68,8 +70,8 @@ struct Checker {
   }
 
   // As signature_norm, handing each lane's to its stages.
-  template <class StagesOf>
-  void conclude(StagesOf stages_of) {
+  template <class StagesOf, class Multiplier>
+  void conclude(StagesOf stages_of, Multiplier multiplier) {
     using falcon::kQ;
     const std::array<bool, W> decoded = decode(stages_of);
     Word norm{};
@@ -83,20 +85,25 @@ struct Checker {
       add_square(value);
       return convert<u32>(value + (value >> 31 & i32{kQ}));
     };
-    falcon::multiply_mod_q<LogN>(
-        s2, SharedMultiplier{stages_of(0).public_key()}, products.data(), [&](int j, Word s2_h) {
-          add_square(convert<i32>(falcon::reduce(draw(j) + (8 * kQ + kQ / 2) - s2_h)) - i32{kQ / 2});
-        });
+    falcon::multiply_mod_q<LogN>(s2, multiplier, products.data(), [&](int j, Word s2_h) {
+      add_square(convert<i32>(falcon::reduce(draw(j) + (8 * kQ + kQ / 2) - s2_h)) - i32{kQ / 2});
+    });
     FG_ROLLED
     for (int lane = 0; lane < W; ++lane)
       stages_of(lane).conclude(decoded[lane] ? norm[lane] | (overflow[lane] & 1U << 31)
                                              : falcon::kUndecodable);
   }
+};
 
-  struct SharedMultiplier {
-    const u16* h;
-    falcon::Factor operator[](int j) const { return falcon::factor_of(h[j]); }
-  };
+struct SharedMultiplier {
+  const u16* h;
+  falcon::Factor operator[](int j) const { return falcon::factor_of(h[j]); }
+};
+
+template <class Word>
+struct OwnMultipliers {
+  const Word* h;
+  falcon::LaneFactors<Word> operator[](int j) const { return {h[j]}; }
 };
 
 inline constexpr auto item_of_lane = [](u32 first, u32 count, int lane) __attribute__((always_inline)) {
@@ -104,14 +111,55 @@ inline constexpr auto item_of_lane = [](u32 first, u32 count, int lane) __attrib
 };
 
 template <int LogN, int W>
+struct VerifyScratch {
+  static constexpr int kN = falcon::Params<LogN>::kN;
+
+  Checker<LogN, W / 2, W> checker;
+  std::array<Vector<u32, W>, kN> multipliers;  // where the lanes' keys differ
+
+  template <class StagesOf>
+  void prepare_travelling_keys(StagesOf stages_of) {
+    FG_ROLLED
+    for (int lane = 0; lane < W; ++lane) stages_of(lane).decode_key();
+    FG_ROLLED
+    for (int j = 0; j < kN; ++j)
+      multipliers[j] = convert<u32>(falcon::load_as<Vector<u16, W>>(&checker.residues[(kN + j) * W]));
+    falcon::prepare_public_key<LogN>(multipliers.data());
+  }
+
+  template <class StagesOf>
+  void gather_loaded_keys(StagesOf stages_of) {
+    std::array<const u16*, W> keys;
+    FG_ROLLED
+    for (int lane = 0; lane < W; ++lane) keys[lane] = stages_of(lane).public_key();
+    FG_ROLLED
+    for (int j = 0; j < kN; j += 2) {
+      const auto pairs = gather<u32, W>([&](int lane) { return falcon::load_as<u32>(keys[lane] + j); });
+      multipliers[j] = pairs & 0xffff;
+      multipliers[j + 1] = pairs >> 16;
+    }
+  }
+};
+
+template <int LogN, int W>
 __attribute__((flatten)) void verify_group(const Batch& batch, u32 first, u32 count, void* memory) {
-  auto& checker = *static_cast<Checker<LogN, W, 2 * W>*>(memory);
+  auto& scratch = *static_cast<VerifyScratch<LogN, W>*>(memory);
+  auto& checker = scratch.checker;
   const auto stages_of = [&](int lane) {
-    return VerifyStages<LogN, falcon::Strided<u16, 2 * W>>(batch, item_of_lane(first, count, lane),
-                                                           {checker.of_lane(lane), nullptr});
+    return VerifyStages<LogN, falcon::Strided<u16, W>>(batch, item_of_lane(first, count, lane),
+                                                       {checker.of_lane(lane), nullptr});
   };
   checker.hash_to_points([&](int lane) { return stages_of(lane).to_hash(); });
-  checker.conclude(stages_of);
+  const u32 key = batch.items[first].key;
+  if (key == kKeyInPayload) {
+    scratch.prepare_travelling_keys(stages_of);
+  } else if (std::all_of(batch.items + first, batch.items + first + count,
+                         [key](const Item& item) { return item.key == key; })) {
+    return checker.conclude(stages_of, SharedMultiplier{stages_of(0).public_key()});
+  } else {
+    scratch.gather_loaded_keys(stages_of);
+  }
+  checker.conclude(stages_of, OwnMultipliers<Vector<u32, W>>{scratch.multipliers.data()});
 }
 
 // Here the lanes are one signature's blocks, in words half as wide as a double.
@@ -184,16 +232,16 @@ __attribute__((flatten)) void sign_group(const Batch& batch, u32 first, u32 coun
     stages_of(lane).compress();
   }
   checker.hash_to_points([&](int lane) { return stages_of(lane).for_checking(); });
-  checker.conclude(stages_of);
+  checker.conclude(stages_of, SharedMultiplier{stages_of(0).public_key()});
 }
 
 template <int W>
 constexpr VectorUnit make_unit(const char* name) {
   return {name,
-          {{{{W, sizeof(SignScratch<9, W>), sign_group<9, W>},
-             {W, sizeof(SignScratch<10, W>), sign_group<10, W>}}}},
-          {{{{2 * W, sizeof(Checker<9, W, 2 * W>), verify_group<9, W>},
-             {2 * W, sizeof(Checker<10, W, 2 * W>), verify_group<10, W>}}}}};
+          {{{{W, LaneKeys::shared, sizeof(SignScratch<9, W>), sign_group<9, W>},
+             {W, LaneKeys::shared, sizeof(SignScratch<10, W>), sign_group<10, W>}}}},
+          {{{{2 * W, LaneKeys::own, sizeof(VerifyScratch<9, 2 * W>), verify_group<9, 2 * W>},
+             {2 * W, LaneKeys::own, sizeof(VerifyScratch<10, 2 * W>), verify_group<10, 2 * W>}}}}};
 }
 
 }  // namespace falcongpu::cpu::lanes

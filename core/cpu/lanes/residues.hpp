@@ -22,4 +22,17 @@ FG_HD cpu::lanes::Vector<u32, 16> times(cpu::lanes::Vector<u32, 16> x, Factor w)
 }
 #endif
 
+// A residue below q for each lane. A Factor would cost a division each.
+template <class Word>
+struct LaneFactors {
+  Word residues;
+};
+
+// For x < 20 q.
+template <class Word>
+FG_HD Word loose_product(Word x, LaneFactors<Word> w) {
+  const Word product = x * w.residues;
+  return reduce(times(product >> 14, factor_of((1 << 14) % kQ)) + (product & ((1 << 14) - 1)));
+}
+
 }  // namespace falcongpu::falcon
