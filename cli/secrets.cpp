@@ -10,6 +10,7 @@
 #include <cstring>
 #include <set>
 
+#include "cli/console.hpp"
 #include "core/base/text.hpp"
 #include "core/files/input.hpp"
 #include "core/files/paths.hpp"
@@ -113,8 +114,12 @@ void warn_if_readable_by_others(const std::string& key_path, Report& report) {
 
 void guard_secrets() {
   // OpenSSL frees its base64 and ASN.1 buffers as they are. It takes this only before its first allocation.
-  CRYPTO_set_mem_functions([](std::size_t size, const char*, int) { return std::malloc(size); },
-                           reallocate_wiping, [](void* memory, const char*, int) { free_wiping(memory); });
+  const auto allocate = [](std::size_t size, const char*, int) { return std::malloc(size); };
+  const auto release = [](void* memory, const char*, int) { free_wiping(memory); };
+  if (CRYPTO_set_mem_functions(allocate, reallocate_wiping, release) != 1) {
+    print_warning({"another library used OpenSSL first, so copies of the key may stay in freed memory",
+                   "run without it; see LD_PRELOAD and /etc/ld.so.preload"});
+  }
   const rlimit none = {0, 0};
   if (setrlimit(RLIMIT_CORE, &none) != 0 || prctl(PR_SET_DUMPABLE, 0) != 0) {
     throw Error("cannot turn off core dumps, which could hold the key",

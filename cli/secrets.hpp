@@ -15,8 +15,7 @@ KeySource gather_keys(const RunOptions& options, Half half);
 
 void warn_if_readable_by_others(const std::string& key_path, Report& report);
 
-// From now on a crash leaves no copy of memory behind.
-// Turns off core dumps, and makes OpenSSL wipe what it frees. Call it before any use of OpenSSL.
+// Turns off core dumps, and makes OpenSSL wipe what it frees. Call it before any use of OpenSSL, or it warns.
 void guard_secrets();
 
 }  // namespace falcongpu::cli

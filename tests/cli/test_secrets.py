@@ -129,6 +129,14 @@ def test_no_trace_of_a_password_is_left(tool, tree, option):
         assert (result.exit, PASSWORD.encode() in memory) == (0, False)
 
 
+@needs_seam
+@pytest.mark.parametrize("command", ["sign -k a.key tree", "keygen -o new", "inspect a.key", "inspect --c-array a.key"])
+@pytest.mark.parametrize(("fault", "warned"), [("", False), ("preload:1", True)])
+def test_a_warning_says_when_openssl_cannot_be_made_to_wipe(tool, tree, command, fault, warned):
+    result = run_faulty(tool, fault, *command.split())
+    assert (result.exit, "used OpenSSL first" in result.errors) == (0, warned)
+
+
 def test_a_running_signer_cannot_dump_core_and_shows_no_secret_in_proc(tool):
     text = (tool.folder / "a.key").read_text()
     command = [*WITHOUT_PRIVILEGE, *tool.command("sign", "--key-env", "KEY", "--records", "-")]

@@ -1,4 +1,5 @@
-// The kinds: random, allocate, openssl, write, sync, rename, read, rewrite, grow, kill, sweep, tree and look.
+// The kinds: random, allocate, openssl, preload, write, sync, rename, read, rewrite, grow, kill, sweep, tree
+// and look.
 #include <fcntl.h>
 #include <malloc.h>
 #include <openssl/rand.h>
@@ -82,6 +83,7 @@ extern "C" void free(void* memory) noexcept {
 }
 
 FG_WRAP(int, main, int argc, char** argv) {
+  if (seam::strikes("preload")) OPENSSL_free(OPENSSL_malloc(1));
   main_has_begun = true;
   return __real_main(argc, argv);
 }
