@@ -3,12 +3,14 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <numeric>
 
 #include "cli/console.hpp"
 #include "cli/progress_bar.hpp"
 #include "core/base/text.hpp"
 #include "core/files/paths.hpp"
+#include "core/jobs/report_place.hpp"
 
 namespace falcongpu::cli {
 namespace {
@@ -59,6 +61,8 @@ void report_usage_error(const std::vector<std::string>& arguments, const Explana
 Run::Run(Intent intent, const RunOptions& options, const Selection& selection,
          std::vector<std::string> inputs)
     : intent_(intent), options_(options), selection_(selection), inputs_(std::move(inputs)) {
+  if (intent == Intent::verify) lists_ = {inputs_.front(), selection.bundle};
+  lists_.push_back(selection.manifest.value_or(""));
   inputs_.insert(inputs_.end(), options.key_paths.begin(), options.key_paths.end());
   inputs_.insert(inputs_.end(),
                  {selection.bundle, selection.manifest.value_or(""), options.records.value_or("")});
@@ -78,11 +82,23 @@ void Run::check_report_path() const {
   require_writable(path);
 }
 
+// A link there may be a stranger's, and lead to anything.
+void Run::check_report_beside_lists() const {
+  const std::string& path = selection_.report;
+  if (path.empty() || is_free_for_report(path)) return;
+  if (report_.knows_listed_names && !std::filesystem::is_symlink(path)) return;
+  for (const std::string& list : lists_) {
+    if (!list.empty() && could_be_listed(selection_, list))
+      throw ReportInTheWay(path, "would overwrite a file that may be listed");
+  }
+}
+
 Exit Run::carry_out(const std::function<void()>& work) {
   const Stopwatch stopwatch;
   check_report_path();
   try {
     work();
+    if (options_.records) require_clean_close(STDOUT_FILENO, "standard output");
   } catch (const ReportInTheWay&) {
     throw;
   } catch (const std::exception&) {
@@ -100,6 +116,7 @@ Exit Run::carry_out(const std::function<void()>& work) {
     }
   };
   const auto report = [&] {
+    check_report_beside_lists();
     if (!selection_.report.empty())
       write_report(report_, tally, selection_.report, name_of(intent_), seconds);
   };
@@ -170,6 +187,11 @@ void Run::print_summary(const Tally& tally, double seconds) const {
       line += concat(std::exchange(separator, ", "), with_commas(counts[status]), " ",
                      name_of(static_cast<Status>(status)));
   }
+  separator = "; ";
+  if (const u64 skipped = report_.skips.count() + tally.pending; skipped != 0)
+    line += concat(std::exchange(separator, ", "), with_commas(skipped), " skipped");
+  if (report_.skips.signature_files != 0)
+    line += concat(separator, counted(report_.skips.signature_files, "signature file"));
   if (!report_.pruned.empty()) line += concat("; ", counted(report_.pruned.size(), "sidecar"), " pruned");
   line += concat(" (", report_.backend, ", ", duration_text(seconds), ")\n");
   if (intent_ == Intent::verify && !has_bundle(selection_.layout) &&

@@ -20,6 +20,7 @@ class Run {
 
  private:
   void check_report_path() const;
+  void check_report_beside_lists() const;
   void print_failures() const;
   void print_problems() const;
   void print_summary(const Tally& tally, double seconds) const;
@@ -28,6 +29,7 @@ class Run {
   const RunOptions& options_;
   const Selection& selection_;
   std::vector<std::string> inputs_;
+  std::vector<std::string> lists_;  // and the bundle that is verified
   Report report_;
 };
 

@@ -49,6 +49,8 @@ std::string absolute_path(const std::string& path) {
   return (settled / rest).lexically_normal().native();
 }
 
+std::string real_path(const std::string& path) { return resolved(path).native(); }
+
 std::optional<std::string> relative_to(const std::string& root, const std::string& path) {
   if (auto name = strip_root(absolute_path(root), absolute_path(path))) return name;
   const fs::path real = is_folder(path) ? resolved(path) : resolved(folder_of(path)) / last_component(path);

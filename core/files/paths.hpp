@@ -17,6 +17,9 @@ std::string as_prefix(std::string_view folder);
 // Without "." or "..", and with links kept as written.
 std::string absolute_path(const std::string& path);
 
+// The same with every link followed, as far as the path exists.
+std::string real_path(const std::string& path);
+
 // Where `path` lies in `root`: "" for the root itself, and nothing if it lies outside.
 std::optional<std::string> relative_to(const std::string& root, const std::string& path);
 

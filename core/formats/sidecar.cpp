@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/base/text.hpp"
+#include "core/base/threads.hpp"
 #include "core/falcon/signature_codec.hpp"
 
 namespace falcongpu {
@@ -54,10 +55,31 @@ std::optional<Sidecar> read_sidecar(const std::string& path, Sighting seen, Open
   return parse_sidecar(file->read_at(0, kLargestSidecar), path);
 }
 
-bool ends_in_seal(const std::string& path) {
+bool parses_as_signature(const std::string& path) try {
+  struct stat status {};
+  if (lstat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return false;
+  if (path.ends_with(kRawEnding))
+    return degree_of_signature(read_raw_signature(path, Sighting::regular_file).value_or(Bytes()))
+        .has_value();
+  if (static_cast<u64>(status.st_size) > kLargestSidecar) return parses_as_bundle(path);
+  const std::optional<Sidecar> sidecar = read_sidecar(path, Sighting::regular_file);
+  return sidecar && sidecar->fault.empty();
+} catch (const FileError&) {
+  return false;
+}
+
+bool parses_as_bundle(const std::string& path) {
   const InputFile file(path, Links::follow);
-  std::string tail = file.read_at(file.size() - std::min<u64>(file.size(), kLongestLine), kLongestLine);
-  return parse_sidecar(std::move(tail), path).holds_seal();
+  for (u64 offset = 0;;) {
+    checkpoint();
+    std::string text = file.read_at(offset, 2 * kLongestLine);
+    const bool is_last = text.size() < 2 * kLongestLine;
+    if (!is_last) text.resize(text.rfind(concat(line_ending_in(text), '{')) + 1);  // 0 if there is none
+    offset += text.size();
+    const Sidecar lines = parse_sidecar(std::move(text), path);
+    if (!lines.fault.empty()) return false;
+    if (is_last) return lines.entries.back().line.kind == Kind::seal;
+  }
 }
 
 std::optional<Degree> degree_of_signature(ByteView signature) {

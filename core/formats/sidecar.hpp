@@ -35,8 +35,10 @@ Sidecar parse_sidecar(std::string text, std::string_view path);
 std::optional<Sidecar> read_sidecar(const std::string& path, Sighting seen = Sighting::none,
                                     Opener* opener = nullptr);
 
-// Whether the file ends as a bundle does, however large it is.
-bool ends_in_seal(const std::string& path);
+// Whether it is a regular file, not a link, and all of it parses as the signature that its ending suggests.
+bool parses_as_signature(const std::string& path);
+// Whether all of the file parses and ends in a seal, however large it is.
+bool parses_as_bundle(const std::string& path);
 
 // The degree of a well-formed Falcon signature, compressed or padded.
 std::optional<Degree> degree_of_signature(ByteView signature);

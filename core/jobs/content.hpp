@@ -54,6 +54,7 @@ class ContentReader {
   // Also computes the digests that the file's list gives. Throws a FileError.
   Content read(const FileItem& file, HashSet hashes, const std::function<void(ByteView)>& also = {});
   std::optional<Content> read_if_small(const FileItem& file, HashKind hash);
+  Opener& opener() { return opener_; }
   // As read_sidecar.
   std::optional<Sidecar> sidecar_of(const FileItem& file);
 

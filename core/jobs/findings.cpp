@@ -90,8 +90,7 @@ void conclude_without_signature(FileItem& file, std::string_view ending, Content
           : "sign it, or pass over it with --exclude; a bundle needs --bundle, and raw signatures --raw";
   if (file.source == Source::operand && without_signature_ending(file.name()))
     hint = "name the signed file, not its signature";
-  if (last_component(file.path).starts_with(kTemporaryPrefix))
-    hint = "a killed run left it; signing again removes it";
+  if (is_temporary(file.path)) hint = "a killed run left it; signing again removes it";
   file.conclude(
       {Status::not_signed, {concat("there is no ", last_component(file.path), ending, " beside it"), hint}});
 }

@@ -6,49 +6,107 @@
 #include "core/base/text.hpp"
 #include "core/files/paths.hpp"
 #include "core/files/walk.hpp"
-#include "core/formats/sidecar.hpp"
+#include "core/jobs/report_place.hpp"
 
 namespace falcongpu {
 namespace {
 
-bool has_digest(const FileItem& file) { return file.listed && file.listed->digest; }
+// why_skip(entry) gives nothing for those that stay. It sees them all still in place.
+template <class Why>
+void skip_where(std::vector<FileItem>& entries, Skips& skips, Why why_skip) {
+  std::vector<bool> skipped(entries.size());
+  for (std::size_t at = 0; at < entries.size(); ++at) {
+    const std::optional<Skip> why = why_skip(entries[at]);
+    if (why) skips.named.push_back({std::string(entries[at].name()), *why});
+    skipped[at] = why.has_value();
+  }
+  std::erase_if(entries, [&](const FileItem& entry) {
+    return skipped[static_cast<std::size_t>(&entry - entries.data())];
+  });
+}
 
-void drop_absent_forms(std::vector<FileItem>& indexes) {
+// Excluded forms do not count as there, or excluding the only one would excuse all that it lists.
+void skip_absent_forms(std::vector<FileItem>& indexes, const Filter& filter, Skips& skips) {
   std::set<std::string> covered;
   for (const FileItem& file : indexes) {
-    if (is_present(file.path)) covered.emplace(index_name(file.name()));
+    if (!filter.exclusions().covers(file.name()) && is_present(file.path))
+      covered.emplace(index_name(file.name()));
   }
   // Where no form is there, the first stays, to be reported missing.
-  std::erase_if(indexes, [&covered](const FileItem& file) {
-    return !is_present(file.path) && !covered.emplace(index_name(file.name())).second;
+  skip_where(indexes, skips, [&](const FileItem& file) {
+    const bool stays = filter.exclusions().covers(file.name()) || is_present(file.path) ||
+                       covered.emplace(index_name(file.name())).second;
+    return stays ? std::nullopt : std::optional(Skip::other_form);
   });
 }
 
 // find and tar list folders too. One whose files are not listed stays, as an error, since they would go
 // unsigned.
-void drop_folders(std::vector<FileItem>& files) {
-  std::vector<bool> dropped(files.size());
-  for (std::size_t i = 0; i < files.size(); ++i) {
-    if (!is_folder(files[i].path)) continue;
-    const std::string inside = concat(files[i].name(), "/");
-    const auto next = std::ranges::lower_bound(files, std::string_view(inside), {}, &FileItem::name);
-    const Folder folder = read_folder(files[i].path + "/");
-    dropped[i] = (next != files.end() && next->name().starts_with(inside)) ||
-                 (folder.entries.empty() && !folder.failure);
-  }
-  std::erase_if(
-      files, [&](const FileItem& file) { return dropped[static_cast<std::size_t>(&file - files.data())]; });
+void skip_folders(std::vector<FileItem>& entries, Skips& skips) {
+  skip_where(entries, skips, [&entries](const FileItem& entry) -> std::optional<Skip> {
+    if (!is_folder(entry.path)) return std::nullopt;
+    const std::string inside = concat(entry.name(), "/");
+    const auto next = std::ranges::lower_bound(entries, std::string_view(inside), {}, &FileItem::name);
+    if (next != entries.end() && next->name().starts_with(inside)) return Skip::folder;
+    const Folder folder = read_folder(entry.path + "/");
+    return folder.entries.empty() && !folder.failure ? std::optional(Skip::folder) : std::nullopt;
+  });
 }
 
-// A list made after an earlier run holds that run's signatures, which this run may rewrite.
-void drop_signatures_of_listed_files(std::vector<FileItem>& files, std::string_view ending) {
-  std::set<std::string> signatures;
-  for (const FileItem& file : files) {
-    if (!file.name().ends_with(ending)) continue;
-    const std::string_view stem = file.name().substr(0, file.name().size() - ending.size());
-    if (std::ranges::binary_search(files, stem, {}, &FileItem::name)) signatures.insert(file.path);
+// Their listed digests cannot be right. Only the name tells them, since a link could give any file the list's
+// own path.
+void skip_own_entries(std::vector<FileItem>& entries, const std::string& list_path, const ListRoot& root,
+                      const Filter& filter, Skips& skips) {
+  const std::optional<std::string> own_name =
+      descriptor_named(list_path) ? std::nullopt : relative_to(root.prefix, list_path);
+  if (!own_name) return;
+  const bool sidecar_was_verified = filter.selection().layout == Layout::checksums;
+  skip_where(entries, skips, [&](const FileItem& entry) {
+    const auto is_its_signature = [&] {
+      return without_signature_ending(entry.name()) == *own_name &&
+             ((sidecar_was_verified && entry.path.ends_with(kSidecarEnding)) || !is_present(entry.path) ||
+              parses_as_signature(entry.path));
+    };
+    const bool own = entry.has_listed_digest() && (entry.name() == *own_name || is_its_signature());
+    return own ? std::optional(Skip::list) : std::nullopt;
+  });
+}
+
+// The tree must not choose between two readings of a name, so each that exists gets an entry.
+std::vector<FileItem> readings_of(Manifest manifest, const std::string& list_path, const ListRoot& root,
+                                  bool files_are_here, Report& report) {
+  const std::string start = root.prefix + root.name_prefix;
+  std::vector<FileItem> files;
+  files.reserve(manifest.entries.size());
+  const auto add = [&](const std::string& name, std::unique_ptr<Listed> listed) {
+    files.emplace_back(start + name, root.name_prefix.size() + name.size(), Source::listed).listed =
+        std::move(listed);
+  };
+  const auto is_listed_as_written = [&entries = manifest.entries](const std::string& name) {
+    const auto same = std::ranges::equal_range(entries, name, {}, &ManifestEntry::name);
+    const auto spelling = [](const ManifestEntry& entry) -> const std::string& {
+      return entry.literal_name ? *entry.literal_name : entry.name;
+    };
+    return std::ranges::binary_search(same, name, {}, spelling);
+  };
+  for (ManifestEntry& entry : manifest.entries) {
+    if (!entry.literal_name) {
+      add(entry.name, std::move(entry.listed));
+    } else if (is_listed_as_written(entry.name)) {
+      add(*entry.literal_name, std::move(entry.listed));
+    } else if (is_present(start + *entry.literal_name)) {
+      if (is_present(start + entry.name)) add(entry.name, entry.listed ? entry.listed->copy() : nullptr);
+      add(*entry.literal_name, std::move(entry.listed));
+    } else {
+      if (!files_are_here) {
+        report.warn({concat(list_path, ":", entry.line, ": took ", excerpt(*entry.literal_name), " to mean ",
+                            excerpt(entry.name)),
+                     "for exact names, make the list with sha256sum --zero"});
+      }
+      add(entry.name, std::move(entry.listed));
+    }
   }
-  std::erase_if(files, [&signatures](const FileItem& file) { return signatures.contains(file.path); });
+  return files;
 }
 
 }  // namespace
@@ -81,56 +139,43 @@ ListRoot root_of_list(const std::string& list_path, ManifestKind kind,
   return {as_prefix(folder)};
 }
 
-std::vector<FileItem> files_of_list(Manifest manifest, const std::string& list_path, const ListRoot& root,
-                                    bool files_are_here, Report& report) {
-  const std::string_view list_name = last_component(list_path);
-  const auto is_the_list = [&](const FileItem& file) {
-    const std::string_view last = last_component(file.path);
-    const bool same_name = last == list_name || without_signature_ending(last) == list_name;
-    return has_digest(file) && same_name && same_file(folder_of(file.path), folder_of(list_path));
+void drop_repeats(std::vector<FileItem>& entries) {
+  sort_by_name(entries);
+  const auto say_the_same = [](const FileItem& a, const FileItem& b) {
+    return a.name() == b.name() && (a.listed && b.listed ? *a.listed == *b.listed : !a.listed && !b.listed);
   };
-  std::vector<FileItem> files;
-  files.reserve(manifest.entries.size());
-  for (ManifestEntry& entry : manifest.entries) {
-    const std::string start = root.prefix + root.name_prefix;
-    const bool literal = entry.literal_name && is_present(start + *entry.literal_name);
-    const std::string name = std::move(literal ? *entry.literal_name : entry.name);
-    FileItem file(start + name, root.name_prefix.size() + name.size(), Source::listed);
-    file.listed = std::move(entry.listed);
-    if (is_the_list(file)) continue;
-    if (entry.literal_name && !literal && !files_are_here) {
-      report.warn({concat(list_path, ":", entry.line, ": took ", excerpt(*entry.literal_name), " to mean ",
-                          excerpt(name)),
-                   "for exact names, make the list with sha256sum --zero"});
-    }
-    files.push_back(std::move(file));
-  }
-  manifest.entries = std::vector<ManifestEntry>();  // frees them before the sort
-  sort_by_name(files);
-  if (files_are_here && manifest.kind == ManifestKind::debian_release) drop_absent_forms(files);
-  return files;
+  entries.erase(std::unique(entries.begin(), entries.end(), say_the_same), entries.end());
 }
 
-void add_manifest(const Selection& selection, const Filter& filter, Intent intent, Report& report) {
+std::vector<FileItem> entries_of_list(Manifest manifest, const std::string& list_path, const ListRoot& root,
+                                      const Filter& filter, Job& job) {
+  const bool files_are_here = !filter.selection().trust_digests;
+  const bool lists_indexes = manifest.kind == ManifestKind::debian_release;
+  std::vector<FileItem> entries =
+      readings_of(std::move(manifest), list_path, root, files_are_here, job.report);
+  drop_repeats(entries);
+  require_report_unlisted(filter.selection(), entries, job.engine.threads());
+  skip_own_entries(entries, list_path, root, filter, job.report.skips);
+  if (files_are_here && lists_indexes) skip_absent_forms(entries, filter, job.report.skips);
+  return entries;
+}
+
+void add_manifest(const Filter& filter, Listing& listing, Job& job) {
+  const Selection& selection = filter.selection();
   const std::string path = selection.manifest.value_or("-");
   Manifest manifest = parse_manifest(read_manifest_bytes(path), path == "-" ? "standard input" : path);
   const ListRoot root = root_of_list(path, manifest.kind, selection.root);
-  std::vector<FileItem> files =
-      files_of_list(std::move(manifest), path, root, !selection.trust_digests, report);
-  if (std::ranges::none_of(files, has_digest)) {
-    if (selection.trust_digests && !files.empty()) {
+  std::vector<FileItem> entries = entries_of_list(std::move(manifest), path, root, filter, job);
+  if (std::ranges::none_of(entries, &FileItem::has_listed_digest)) {
+    if (selection.trust_digests && !entries.empty()) {
       throw Error(concat(path, " lists paths without digests, so --trust-digests has nothing to sign"),
                   "make the list with sha256sum");
     }
-    drop_folders(files);
+    skip_folders(entries, job.report.skips);
   }
-  if (selection.layout != Layout::bundle)
-    drop_signatures_of_listed_files(files, selection.layout == Layout::raw ? kRawEnding : kSidecarEnding);
-  std::erase_if(files, [&](const FileItem& file) {
-    return !filter.wants(file.name()) || filter.is_own_output(file.path) ||
-           (intent == Intent::sign && last_component(file.path).starts_with(kTemporaryPrefix));
-  });
-  report.files = std::move(files);
+  listing.root_prefix = root.prefix;
+  filter.sift(std::move(entries), listing);
+  job.report.knows_listed_names = filter.intent() == Intent::sign || !has_bundle(selection.layout);
 }
 
 }  // namespace falcongpu

@@ -1,7 +1,7 @@
-// The files that a manifest lists.
+// The files that a list names.
 #pragma once
 
-#include "core/jobs/selection.hpp"
+#include "core/jobs/filter.hpp"
 
 namespace falcongpu {
 
@@ -14,14 +14,17 @@ struct ListRoot {
 ListRoot root_of_list(const std::string& list_path, ManifestKind kind,
                       const std::optional<std::string>& root);
 
-// Leaves out the list itself and its signature, whose listed digests cannot be right, and the forms of a
-// Release's indexes that are absent while another form is there.
-std::vector<FileItem> files_of_list(Manifest manifest, const std::string& list_path, const ListRoot& root,
-                                    bool files_are_here, Report& report);
+// An entry for each reading of each name, sorted. It skips the list's own entries, and a Release's forms of
+// an index that need not be there.
+std::vector<FileItem> entries_of_list(Manifest manifest, const std::string& list_path, const ListRoot& root,
+                                      const Filter& filter, Job& job);
+
+// Sorts them, and keeps one of those that say the same.
+void drop_repeats(std::vector<FileItem>& entries);
 
 // A Debian index's name without the ending that its compression gave it.
 std::string_view index_name(std::string_view name);
 
-void add_manifest(const Selection& selection, const Filter& filter, Intent intent, Report& report);
+void add_manifest(const Filter& filter, Listing& listing, Job& job);
 
 }  // namespace falcongpu

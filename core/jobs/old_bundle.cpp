@@ -27,36 +27,54 @@ std::optional<std::string> common_lead(const Shorts& shorts, ShortName short_nam
   return std::nullopt;
 }
 
+// Another key's lines, and whether some file has been found to differ from them.
+struct Claimant {
+  const KeyLines* lines = nullptr;
+  std::atomic<bool> differs{false};
+};
+
+// Reads each file once for all the keys, and keeps its digest for the signing that follows.
 class SetComparison {
  public:
-  SetComparison(const BundleLines& lines, bool trust_digests, std::atomic<bool>& differs, Job& job)
-      : lines_(lines),
+  SetComparison(std::span<Claimant* const> claimants, bool trust_digests, HashKind our_hash, Job& job)
+      : claimants_(claimants),
         files_(job.report.files),
         trust_digests_(trust_digests),
-        differs_(differs),
+        our_hash_(our_hash),
         reader_(job.progress) {}
 
   void handle(std::size_t index) {
-    const BundleLine& line = *lines_[index];
-    const FileItem& file = files_[index];
-    if (differs_) return;
-    try {
-      const auto content = [&] {
-        return trust_digests_ ? content_as_listed(*file.listed)
-                              : reader_.read(file, HashSet(line.digest.kind));
-      };
-      if (file.status != Status::pending || file.name() != line.name || !content().is(line.kind, line.digest))
-        differs_ = true;
-    } catch (const FileError&) {
-      differs_ = true;  // and the file fails when its turn comes
+    FileItem& file = files_[index];
+    HashSet hashes;
+    for (Claimant* claimant : claimants_) {
+      const BundleLine& line = *claimant->lines->by_name[index];
+      if (file.status != Status::pending || file.name() != line.name) claimant->differs = true;
+      if (!claimant->differs) hashes.add(line.digest.kind);
+    }
+    if (hashes == HashSet()) return;
+    const Content content = content_of(file, hashes);
+    for (Claimant* claimant : claimants_) {
+      const BundleLine& line = *claimant->lines->by_name[index];
+      if (!content.is(line.kind, line.digest)) claimant->differs = true;
     }
   }
 
  private:
-  const BundleLines& lines_;
-  const std::vector<FileItem>& files_;
+  Content content_of(FileItem& file, HashSet hashes) try {
+    if (trust_digests_) return content_as_listed(*file.listed);
+    hashes.add(our_hash_);
+    const Content content = reader_.read(file, hashes);
+    record(content, our_hash_, file);
+    file.read_ahead = true;
+    return content;
+  } catch (const FileError&) {
+    return {};  // and the file fails when its turn comes
+  }
+
+  std::span<Claimant* const> claimants_;
+  std::vector<FileItem>& files_;
   bool trust_digests_;
-  std::atomic<bool>& differs_;
+  HashKind our_hash_;
   ContentReader reader_;
 };
 
@@ -108,16 +126,24 @@ void OldBundle::refuse_shifted_names(std::vector<FileItem>& files) const {
   }
 }
 
-void OldBundle::choose_other_keys(const Selection& selection, Job& job) {
+void OldBundle::choose_other_keys(const Selection& selection, HashKind our_hash, Job& job) {
+  std::deque<Claimant> others;
+  std::vector<Claimant*> plausible;
   for (const KeyLines& lines : index_.keys()) {
     if (lines.ours) continue;
-    std::atomic<bool> differs{!index_.fault().empty() || !lines.fault.empty() ||
-                              lines.by_name.size() != job.report.files.size()};
-    if (!differs) {
-      work_through(job.report.files, "checking another key's lines", job,
-                   [&] { return SetComparison(lines.by_name, selection.trust_digests, differs, job); });
-    }
-    if (differs) {
+    Claimant& other = others.emplace_back();
+    other.lines = &lines;
+    other.differs =
+        !index_.fault().empty() || !lines.fault.empty() || lines.by_name.size() != job.report.files.size();
+    if (!other.differs) plausible.push_back(&other);
+  }
+  if (!plausible.empty()) {
+    work_through(job.report.files, "checking other keys' lines", job,
+                 [&] { return SetComparison(plausible, selection.trust_digests, our_hash, job); });
+  }
+  for (const Claimant& other : others) {
+    const KeyLines& lines = *other.lines;
+    if (other.differs) {
       job.report.warn({concat("dropped the lines of key ", to_hex(lines.key), " from ", file_.path(),
                               ", as they no longer describe the set"),
                        "sign with that key again if its users still need the bundle"});

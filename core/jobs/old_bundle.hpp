@@ -18,7 +18,7 @@ class OldBundle {
   void refuse_shifted_names(std::vector<FileItem>& files) const;
 
   // Keeps the lines of each other key that describe exactly the job's files, and warns of the rest.
-  void choose_other_keys(const Selection& selection, Job& job);
+  void choose_other_keys(const Selection& selection, HashKind our_hash, Job& job);
 
   // Our key's line for this very claim, if it verifies.
   [[nodiscard]] std::optional<std::string> line_for(KeyIndex key, const Claim& claim) const;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "core/files/small_files.hpp"
 #include "core/formats/sidecar.hpp"
 #include "core/jobs/findings.hpp"
 #include "core/pipeline/signer.hpp"

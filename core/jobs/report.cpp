@@ -1,15 +1,12 @@
 #include "core/jobs/report.hpp"
 
 #include <algorithm>
-#include <filesystem>
 
 #include "core/base/text.hpp"
 #include "core/formats/json.hpp"
 
 namespace falcongpu {
 namespace {
-
-constexpr std::string_view kReportFamily = "falcongpu-report/";
 
 void append_file(std::string& out, const FileItem& file) {
   out += '{';
@@ -31,6 +28,26 @@ void append_file(std::string& out, const FileItem& file) {
     append_json_string(out, file.why->detail);
   }
   out += '}';
+}
+
+void append_skipped(std::string& out, std::string_view name, Skip why) {
+  constexpr std::array<std::string_view, static_cast<std::size_t>(Skip::unfinished) + 1> kWords = {
+      "",       "excluded",  "other-shard", "signature", "orphan",     "bundle",
+      "report", "temporary", "list",        "folder",    "other-form", "unfinished"};
+  out += '{';
+  append_name_member(out, name);
+  out.append(R"(,"why":")").append(kWords.at(static_cast<std::size_t>(why))).append("\"}");
+}
+
+std::vector<std::pair<std::string_view, Skip>> skipped_in(const Report& report, const Tally& tally) {
+  std::vector<std::pair<std::string_view, Skip>> all;
+  all.reserve(report.skips.named.size() + tally.pending);
+  for (const Skipped& skipped : report.skips.named) all.emplace_back(skipped.name, skipped.why);
+  for (const FileItem& file : std::span(report.files).first(tally.pending == 0 ? 0 : report.files.size())) {
+    if (file.status == Status::pending) all.emplace_back(file.name(), Skip::unfinished);
+  }
+  std::ranges::sort(all);
+  return all;
 }
 
 template <class Items, class Text>
@@ -70,6 +87,13 @@ void FileItem::fail(const FileError& error) {
   }
 }
 
+void Skips::absorb(Skips&& more) {
+  std::ranges::move(more.named, std::back_inserter(named));
+  unnamed += more.unnamed;
+  signature_files += more.signature_files;
+  other_shards_have_files |= more.other_shards_have_files;
+}
+
 void Report::warn(Explanation warning) {
   const std::lock_guard lock(mutex_);
   warnings.push_back(std::move(warning));
@@ -78,8 +102,8 @@ void Report::warn(Explanation warning) {
 Tally Report::tally() const {
   Counts counts = records;
   for (const FileItem& file : files) ++counts.at(static_cast<std::size_t>(file.status));
-  const bool work_left = std::exchange(counts.at(static_cast<std::size_t>(Status::pending)), 0) != 0;
-  return {counts, work_left};
+  const u64 pending = std::exchange(counts.at(static_cast<std::size_t>(Status::pending)), 0);
+  return {counts, pending};
 }
 
 Exit Report::exit(const Tally& tally) const {
@@ -88,7 +112,7 @@ Exit Report::exit(const Tally& tally) const {
   for (std::size_t status = 0; status < kStatuses; ++status) {
     if (tally.counts[status] != 0) worst = std::max(worst, exit_for(static_cast<Status>(status)));
   }
-  return worst == Exit::good && tally.work_left ? Exit::unfinished : worst;
+  return worst == Exit::good && tally.pending != 0 ? Exit::unfinished : worst;
 }
 
 void Report::write_json(std::string_view command, double seconds, const Tally& tally,
@@ -107,16 +131,24 @@ void Report::write_json(std::string_view command, double seconds, const Tally& t
   append_strings(out, "errors", errors, [](const Problem& problem) { return problem.why.detail; });
   append_strings(out, "warnings", warnings, [](const Explanation& warning) { return warning.detail; });
   if (!pruned.empty()) append_strings(out, "pruned", pruned, [](const std::string& name) { return name; });
-  out += R"(,"files":[)";
-  const char* separator = "\n";
-  for (const FileItem& file : files) {
-    if (file.status == Status::pending) continue;
-    out += std::exchange(separator, ",\n");
-    append_file(out, file);
+  const auto begin_entry = [&] {
+    const char* const separator = out.back() == '[' ? "\n" : ",\n";
     if (out.size() >= kPiece) {
       emit(out);
       out.clear();
     }
+    out += separator;
+  };
+  out += concat(R"(,"signature_files":)", skips.signature_files, R"(,"skipped":[)");
+  for (const auto& [name, why] : skipped_in(*this, tally)) {
+    begin_entry();
+    append_skipped(out, name, why);
+  }
+  out += R"(],"files":[)";
+  for (const FileItem& file : files) {
+    if (file.status == Status::pending) continue;
+    begin_entry();
+    append_file(out, file);
   }
   emit(out + "]}\n");
 }
@@ -131,17 +163,6 @@ void sort_by_name(std::vector<FileItem>& files) {
   sorted.reserve(files.size());
   for (FileItem* file : order) sorted.push_back(std::move(*file));
   files = std::move(sorted);
-}
-
-bool is_free_for_report(const std::string& path) {
-  std::error_code ignored;
-  if (output_descriptor(path) || !std::filesystem::is_regular_file(path, ignored)) return true;
-  try {
-    const std::string start = InputFile(path, Links::follow).read_at(0, 4096);
-    return start.empty() || start.find(kReportFamily) != std::string::npos;
-  } catch (const FileError&) {
-    return false;
-  }
 }
 
 }  // namespace falcongpu

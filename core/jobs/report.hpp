@@ -9,6 +9,8 @@
 
 namespace falcongpu {
 
+inline constexpr std::string_view kReportFamily = "falcongpu-report/";
+
 enum class Status : u8 {
   pending,  // never reported
   newly_signed,
@@ -45,6 +47,22 @@ struct Finding {
 // How a file came to be in the job, which decides how it is opened and what its absence means.
 enum class Source : u8 { walked_file, walked_link, operand, listed };
 
+// Why an entry is not among the files. See falcongpu(1), WHAT IS CHECKED.
+enum class Skip : u8 {
+  signature_file,  // that of one of the files; only counted
+  excluded,
+  other_shard,
+  signature,
+  orphan,
+  bundle,
+  report,
+  temporary,
+  list,
+  folder,
+  other_form,
+  unfinished,
+};
+
 struct FileItem {
   FileItem() = default;
   FileItem(std::string its_path, std::size_t name_size, Source its_source)
@@ -57,6 +75,7 @@ struct FileItem {
   Sighting sidecar = Sighting::none;  // or its raw signature
   bool bundle_only = false;           // gets no sidecar of its own
   bool read_ahead = false;            // `digest` and `size` are known before its turn
+  std::optional<Skip> skip_unless_named;  // by the bundle
   std::unique_ptr<Listed> listed;
 
   Status status = Status::pending;
@@ -65,9 +84,25 @@ struct FileItem {
   std::optional<u64> size;
   std::unique_ptr<Explanation> why;  // absent where the run's own error explains it
 
+  [[nodiscard]] bool has_listed_digest() const { return listed && listed->digest; }
   [[nodiscard]] std::string_view name() const { return std::string_view(path).substr(name_at); }
   void conclude(Finding finding);
   void fail(const FileError& error);
+};
+
+struct Skipped {
+  std::string name;
+  Skip why;
+};
+
+struct Skips {
+  std::vector<Skipped> named;
+  u64 unnamed = 0;  // of other shards, where no report will show them
+  u64 signature_files = 0;
+  bool other_shards_have_files = false;
+
+  [[nodiscard]] u64 count() const { return named.size() + unnamed; }
+  void absorb(Skips&& more);
 };
 
 struct Problem {
@@ -79,13 +114,15 @@ using Counts = std::array<u64, kStatuses>;
 
 struct Tally {
   Counts counts;  // without the pending
-  bool work_left;
+  u64 pending;
 };
 
 class Report {
  public:
   std::vector<FileItem> files;
-  Counts records{};  // answers to --records, which are too many to keep
+  Skips skips;
+  bool knows_listed_names = false;  // every list of the job has been read, and none names the report
+  Counts records{};                 // answers to --records, which are too many to keep
   std::vector<Problem> errors;
   std::vector<Explanation> warnings;
   std::vector<std::string> pruned;
@@ -105,8 +142,5 @@ class Report {
 };
 
 void sort_by_name(std::vector<FileItem>& files);
-
-// Whether writing a report there would lose nothing but an earlier report.
-bool is_free_for_report(const std::string& path);
 
 }  // namespace falcongpu

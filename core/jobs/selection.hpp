@@ -1,12 +1,14 @@
-// Which files a job covers, and under which names. See falcongpu(1), NAMES and WALKING.
+// Which files a job covers, and under which names. See falcongpu(1), NAMES.
 #pragma once
 
 #include "core/formats/names.hpp"
+#include "core/formats/sidecar.hpp"
 #include "core/jobs/job.hpp"
 
 namespace falcongpu {
 
-enum class Layout : u8 { sidecars, bundle, bundle_and_sidecars, raw };
+// Where the files' signatures are. Under `checksums` only their list has one.
+enum class Layout : u8 { sidecars, bundle, bundle_and_sidecars, raw, checksums };
 enum class Intent : u8 { sign, verify };
 
 constexpr bool has_sidecars(Layout layout) {
@@ -14,6 +16,10 @@ constexpr bool has_sidecars(Layout layout) {
 }
 constexpr bool has_bundle(Layout layout) {
   return layout == Layout::bundle || layout == Layout::bundle_and_sidecars;
+}
+// That of the signature beside each file; empty if there is none.
+constexpr std::string_view signature_ending(Layout layout) {
+  return has_sidecars(layout) ? kSidecarEnding : layout == Layout::raw ? kRawEnding : "";
 }
 
 struct Selection {
@@ -29,47 +35,28 @@ struct Selection {
   bool trust_digests = false;
 };
 
-// Tells the run's own bundle and report, and what --exclude and --shard leave out.
-class Filter {
- public:
-  explicit Filter(const Selection& selection);
-
-  [[nodiscard]] const Exclusions& exclusions() const { return exclusions_; }
-  [[nodiscard]] bool in_shard(std::string_view name) const { return shard_.holds(name); }
-  [[nodiscard]] bool wants(std::string_view name) const {
-    return !exclusions_.covers(name) && in_shard(name);
-  }
-  // Throws if the report would overwrite a file that belongs to the job.
-  [[nodiscard]] bool is_own_output(const std::string& path) const;
-
- private:
-  Exclusions exclusions_;
-  Shard shard_;
-  std::vector<std::string> outputs_;
-  std::string report_;
-};
-
-// The report's path leads to one of the job's inputs, so no report is written.
-class ReportInTheWay : public Error {
- public:
-  explicit ReportInTheWay(const std::string& path, const char* cause = "would overwrite a file of this job")
-      : Error(concat("--report ", path, " ", cause), "choose another name for the report") {}
-};
-
 // An output's link is followed, since the user named it, unless it lies in a tree, where it may be a
 // stranger's.
 bool leads_out_of_tree(const Selection& selection, const std::string& output);
 
-struct Scope {
+// What a job's operands or list gave.
+struct Listing {
+  std::vector<FileItem> files;
+  Skips skips;
+  std::vector<FileItem> unless_named;  // checked only if the bundle names them
+  std::vector<FileItem> orphans;
+  std::vector<std::string> temporaries;
   std::vector<std::string> whole_folders;  // name prefixes under which a bundle must match exactly
-  std::string prefix;                      // what comes before those names on disk
+  std::optional<std::string> root_prefix;  // what comes before names on disk, unless all are loose
 };
 
-// Fills job.report.files, sorted by name. Files that are already known to fail have their status. `each` is
-// the work that one file will bring.
-Scope select_files(const Selection& selection, Intent intent, const Workload& each, Job& job);
+// Moves the files, sorted by name, and the skips to job.report, and returns the rest. Files that are already
+// known to fail have their status. `each` is the work that one file will bring.
+Listing select_files(const Selection& selection, Intent intent, const Workload& each, Job& job);
 
-// Throws if the job has no file at all, which would otherwise look like success.
+void require_root_folder(const Selection& selection);
+
+// Throws if no shard of the job has a file, which would otherwise look like success.
 void require_some_files(const Selection& selection, Intent intent, const Report& report);
 
 }  // namespace falcongpu

@@ -1,11 +1,12 @@
 #include "core/jobs/sign.hpp"
 
 #include <algorithm>
-#include <map>
 
+#include "core/base/text.hpp"
 #include "core/files/input.hpp"
 #include "core/files/paths.hpp"
 #include "core/jobs/forecast.hpp"
+#include "core/jobs/prepare_tree.hpp"
 #include "core/jobs/raw.hpp"
 #include "core/jobs/sign_lines.hpp"
 #include "core/keys/key_file.hpp"
@@ -51,28 +52,26 @@ void warn_of_secret_keys(const SignRequest& request, Job& job) {
   }
 }
 
-// A walk clears the folders that it passes through, and follows no link. A list is followed for reading, but
-// it must not steer writes out of its root.
-void prepare_folders_of_named_files(Job& job) {
-  std::map<std::string, bool> may_write;
-  const auto is_named = [](const FileItem& file) {
-    return file.source == Source::operand || file.source == Source::listed;
-  };
-  for (const std::size_t index : find_files(job, is_named)) {
-    FileItem& file = job.report.files[index];
-    const auto [place, is_new] = may_write.try_emplace(folder_of(file.path));
-    const std::string& folder = place->first;
-    if (is_new) {
-      place->second =
-          file.source == Source::operand || really_lies_in(file.path.substr(0, file.name_at), folder);
-      if (place->second) remove_abandoned_in(folder);
-    }
-    if (!place->second) {
-      file.conclude({Status::error,
-                     {"a link leads its folder out of the root, so no signature is written there",
-                      "sign it with --bundle, or give a --root that holds the link's target"}});
-    }
-  }
+// verify wants every name of the bundle in the folder.
+void warn_of_files_outside_folder(const Selection& selection, const Listing& listing, Job& job) {
+  if (!has_bundle(selection.layout) || selection.root || listing.whole_folders.empty()) return;
+  const std::vector<std::size_t> loose =
+      find_files(job, [](const FileItem& file) { return file.name_is_loose; });
+  if (loose.empty()) return;
+  job.report.warn({concat(job.report.files[loose.front()].path,
+                          " is signed as if it lay at the top of the folder, where verify will look for it"),
+                   "give a --root that holds both"});
+}
+
+// The check before each write also counts other keys' lines.
+void require_sidecars_within_limit(const SignRequest& request, const SecretKeys& keys) {
+  constexpr u64 kShortestLine = 1000;
+  if (!has_sidecars(request.selection.layout) ||
+      keys.size() * (kShortestLine + request.note.size()) <= kLargestSidecar)
+    return;
+  throw Error(concat("with ", counted(keys.size(), "key"),
+                     " and this note, each sidecar would be larger than 16 MiB"),
+              "use fewer keys or a shorter note, or sign with --bundle alone");
 }
 
 }  // namespace
@@ -84,11 +83,17 @@ void sign_files(const SignRequest& request, const SecretKeys& keys, Job& job) {
                 "a raw signature file has room for one");
   }
   if (has_bundle(selection.layout)) require_writable(selection.bundle);
-  select_files(selection, Intent::sign, least_work_for_a_file(request, keys), job);
+  require_sidecars_within_limit(request, keys);
+  Listing listing = select_files(selection, Intent::sign, least_work_for_a_file(request, keys), job);
   require_some_files(selection, Intent::sign, job.report);
+  if (selection.layout != Layout::bundle) {
+    require_harmless_folders(selection, job);
+    keep_signatures_in_root(job);
+  }
+  clear_leftovers(selection, listing, job);
   forecast_signing(request, keys, job);
+  warn_of_files_outside_folder(selection, listing, job);
   if (!selection.trust_digests) warn_of_secret_keys(request, job);
-  if (selection.layout != Layout::bundle) prepare_folders_of_named_files(job);
   if (selection.layout == Layout::raw) {
     sign_raw(request, keys, job);
   } else {

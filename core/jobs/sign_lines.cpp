@@ -1,7 +1,6 @@
 #include "core/jobs/sign_lines.hpp"
 
 #include <algorithm>
-#include <filesystem>
 
 #include "core/base/text.hpp"
 #include "core/files/paths.hpp"
@@ -9,6 +8,7 @@
 #include "core/jobs/bundle_writer.hpp"
 #include "core/jobs/findings.hpp"
 #include "core/jobs/old_bundle.hpp"
+#include "core/jobs/sidecar_writer.hpp"
 #include "core/jobs/ticket_table.hpp"
 #include "core/pipeline/signer.hpp"
 
@@ -22,7 +22,8 @@ struct Signing {
   Job& job;
   Signer& signer;
   Verifier& verifier;
-  SmallFileWriter& sidecars;
+  SmallFileWriter& small_files;
+  const SidecarWriter& sidecars;
   const OldBundle* old_bundle;
   BundleWriter* bundle;
 };
@@ -34,7 +35,7 @@ struct Draft {
   bool signed_anew = false;
   std::vector<std::string> lines;  // for each of the run's keys
   Content content;
-  Sidecar old_sidecar;
+  std::optional<Sidecar> old_sidecar;
 };
 
 class LineSigner {
@@ -88,13 +89,13 @@ class LineSigner {
 
   // Reads the old sidecar and the file, and concludes the file if it must not be signed.
   void examine(FileItem& file, Draft& draft) {
-    draft.old_sidecar = (gets_sidecar(file) ? reader_.sidecar_of(file) : std::nullopt).value_or(Sidecar{});
-    const Sidecar& old = draft.old_sidecar;
-    HashSet hashes;
+    draft.old_sidecar =
+        gets_sidecar(file) && file.sidecar != Sighting::absent
+            ? run_.sidecars.read_old(concat(file.path, kSidecarEnding), file.sidecar, &reader_.opener())
+            : std::nullopt;
+    const std::optional<Sidecar>& old = draft.old_sidecar;
+    HashSet hashes = old ? run_.sidecars.hashes_of_others(*old) : HashSet();
     for (KeyIndex key = 0; key < run_.keys.size(); ++key) hashes.add(hash_for(file, key));
-    for (const Sidecar::Entry& entry : old.entries) {
-      if (!run_.keys.find(entry.line.key)) hashes.add(entry.line.digest.kind);
-    }
     draft.content =
         run_.request.selection.trust_digests ? content_as_listed(*file.listed) : reader_.read(file, hashes);
     record(draft.content, hash_for(file, 0), file);
@@ -104,14 +105,8 @@ class LineSigner {
            {"the list has no digest for it of the kind that --hash asks for", "leave out --hash"}});
     if (std::optional<Finding> difference = compare_with_list(draft.content, file))
       return file.conclude(std::move(*difference));
-    if (run_.request.force) return;
-    if (old.foreign)
-      return file.conclude(
-          in_the_way(old.fault.empty() ? concat(file.path, kSidecarEnding, " is a bundle") : old.fault));
-    for (const Sidecar::Entry& entry : old.entries) {
-      if (differ_by_leading_folders(entry.line.name, file.name()))
-        return file.conclude(shifted_name(entry.line.name));
-    }
+    if (std::optional<Finding> objection = old ? run_.sidecars.objection_to(*old, file) : std::nullopt)
+      file.conclude(std::move(*objection));
   }
 
   [[nodiscard]] Bytes statement_for(const Draft& draft, KeyIndex key) const {
@@ -123,17 +118,18 @@ class LineSigner {
     draft.lines.resize(run_.keys.size());
     draft.signed_anew = false;
     draft.lines_to_come = run_.keys.size() + 1;  // the extra one keeps the draft alive through this loop
+    find_old_lines(draft);
     for (KeyIndex key = 0; key < run_.keys.size(); ++key) {
       const Ticket ticket = place * run_.keys.size() + key;
       const Claim claim = claim_for(draft, key);
       const bool may_reuse = !run_.request.force;
       std::optional<std::string> in_bundle =
           may_reuse && run_.old_bundle != nullptr ? run_.old_bundle->line_for(key, claim) : std::nullopt;
-      const Sidecar::Entry* const in_sidecar = may_reuse ? find_line(draft.old_sidecar, key, claim) : nullptr;
+      const Sidecar::Entry* const in_sidecar = may_reuse ? old_lines_[key] : nullptr;
       if (in_bundle) {
         take_line(ticket, std::move(*in_bundle));
       } else if (in_sidecar != nullptr) {
-        draft.lines[key] = draft.old_sidecar.text_of(*in_sidecar);
+        draft.lines[key] = draft.old_sidecar->text_of(*in_sidecar);
         checking_.add(key, statement_for(draft, key), in_sidecar->line.signature, ticket);
       } else {
         signing_.add(key, statement_for(draft, key), ticket);
@@ -142,13 +138,16 @@ class LineSigner {
     count_down(place);
   }
 
-  [[nodiscard]] const Sidecar::Entry* find_line(const Sidecar& sidecar, KeyIndex key,
-                                                const Claim& claim) const {
-    const auto found = std::ranges::find_if(sidecar.entries, [&](const Sidecar::Entry& entry) {
-      return entry.line.key == run_.keys[key].fingerprint() && entry.line.degree == run_.keys[key].degree() &&
-             entry.line.claim() == claim;
-    });
-    return found == sidecar.entries.end() ? nullptr : &*found;
+  // For each key, the first line of the old sidecar that says what this run would.
+  void find_old_lines(const Draft& draft) {
+    old_lines_.assign(run_.keys.size(), nullptr);
+    if (!draft.old_sidecar) return;
+    for (const Sidecar::Entry& entry : draft.old_sidecar->entries) {
+      const std::optional<KeyIndex> key = run_.keys.find(entry.line.key);
+      if (key && old_lines_[*key] == nullptr && entry.line.degree == run_.keys[*key].degree() &&
+          entry.line.claim() == claim_for(draft, *key))
+        old_lines_[*key] = &entry;
+    }
   }
 
   [[nodiscard]] std::pair<Ticket, KeyIndex> parts_of(Ticket ticket) const {
@@ -178,12 +177,13 @@ class LineSigner {
     Draft& draft = drafts_[place];
     if (--draft.lines_to_come != 0) return;
     FileItem& file = files_[draft.index];
-    std::string ours = std::move(draft.lines.front());
-    for (KeyIndex key = 1; key < run_.keys.size(); ++key) ours += draft.lines[key];
     file.key = run_.keys[0].fingerprint();
     file.status = draft.signed_anew ? Status::newly_signed : Status::unchanged;
-    if (gets_sidecar(file)) attempt(file, [&] { write_sidecar(file, draft, ours); });
+    if (gets_sidecar(file))
+      attempt(file, [&] { run_.sidecars.write(file, draft.content, draft.lines, draft.old_sidecar); });
     if (run_.bundle != nullptr) {
+      std::string ours = std::move(draft.lines.front());
+      for (KeyIndex key = 1; key < run_.keys.size(); ++key) ours += draft.lines[key];
       if (run_.old_bundle != nullptr) ours.insert(0, run_.old_bundle->other_lines(draft.index));
       for (KeyIndex key = 0; key < run_.keys.size(); ++key) {
         statements_[key].clear();
@@ -194,47 +194,17 @@ class LineSigner {
     drafts_.give_back(place);
   }
 
-  void write_sidecar(const FileItem& file, const Draft& draft, const std::string& ours) {
-    const Sidecar& old = draft.old_sidecar;
-    std::string text;
-    std::size_t old_size = 0;
-    bool all_stay = old.fault.empty();
-    std::vector<Explanation> warnings;
-    for (const Sidecar::Entry& entry : old.entries) {
-      const Line& line = entry.line;
-      const std::string kept = old.text_of(entry);
-      old_size += kept.size();
-      if (run_.keys.find(line.key)) {
-        all_stay &= ours.find(kept) != std::string::npos;
-      } else if (line.name == file.name() && draft.content.is(line.kind, line.digest)) {
-        text += kept;
-      } else {
-        all_stay = false;
-        warnings.push_back({concat(file.name(), ": dropped the line of key ", to_hex(line.key),
-                                   ", as it no longer describes the file"),
-                            "sign with that key again if its users still need the file"});
-      }
-    }
-    text += ours;
-    if (all_stay && text.size() == old_size) return run_.sidecars.keep(concat(file.path, kSidecarEnding));
-    if (!old.fault.empty()) warnings.push_back({concat("replaced a damaged sidecar: ", old.fault)});
-    std::error_code reported_below;
-    if (run_.request.selection.trust_digests)
-      std::filesystem::create_directories(folder_of(file.path), reported_below);
-    run_.sidecars.write(concat(file.path, kSidecarEnding), text);
-    for (Explanation& warning : warnings) run_.job.report.warn(std::move(warning));
-  }
-
   const Signing& run_;
   std::vector<FileItem>& files_;
   ContentReader reader_;
   TicketTable<Draft> drafts_;
+  std::vector<const Sidecar::Entry*> old_lines_;
   std::vector<Bytes> statements_;  // of the file being handed to the bundle
   SignQueue signing_;
   VerifyQueue checking_;
 };
 
-void seal_and_commit(const Signing& run) {
+void seal(const Signing& run) {
   const std::vector<Digest> digests = run.bundle->seal_digests();
   const std::string name = run.request.selection.shard.value_or(Shard{}).name();
   const auto claim_for = [&](Ticket key) { return Claim{Kind::seal, name, digests[key], run.request.note}; };
@@ -250,29 +220,31 @@ void seal_and_commit(const Signing& run) {
   queue.flush();
   if (run.old_bundle != nullptr)
     run.old_bundle->emit_remaining_other_lines([&](std::string_view text) { run.bundle->append(text); });
-  for (const std::string& seal : seals) run.bundle->append(seal);
+  for (const std::string& line : seals) run.bundle->append(line);
   checkpoint();
-  run.bundle->commit();
 }
 
 void sign_all(const Signing& run) {
   work_through(
       run.job.report.files, "signing", run.job, [&run] { return LineSigner(run); },
       run.bundle != nullptr ? FileOrder::by_name : FileOrder::apart);
-  run.sidecars.finish();
+  run.small_files.finish();
 }
 
-void sign_into_bundle(Signing run, const PublicKeys& public_keys) {
+// False if another run put a bundle there meanwhile, whose lines must not be lost.
+bool sign_into_bundle(Signing run, const PublicKeys& public_keys) {
   const Selection& selection = run.request.selection;
   Report& report = run.job.report;
+  const std::string path = through_links(selection.bundle);
+  run.job.progress.begin("waiting for another signer", 0);
+  const ReplacementLock lock(path);
   const std::unique_ptr<OldBundle> old =
       OldBundle::open(selection, run.request.force, public_keys, run.verifier, run.job);
   if (old && !run.request.force) old->refuse_shifted_names(report.files);
-  if (old) old->choose_other_keys(selection, run.job);
   std::vector<HashKind> seal_hashes;
   for (const SecretKey& key : run.keys)
     seal_hashes.push_back(run.request.hash.value_or(default_hash(key.degree())));
-  const std::string path = through_links(selection.bundle);
+  if (old) old->choose_other_keys(selection, seal_hashes.front(), run.job);
   remove_abandoned_in(folder_of(path));
   const SlotPool& pool = run.signer.pool(run.keys[0].degree());
   BundleWriter bundle(path, seal_hashes, report.files.size(),
@@ -280,10 +252,16 @@ void sign_into_bundle(Signing run, const PublicKeys& public_keys) {
   run.old_bundle = old.get();
   run.bundle = &bundle;
   sign_all(run);
-  if (report.exit() == Exit::good) return seal_and_commit(run);
+  if (report.exit() == Exit::good) {
+    seal(run);
+    if (!lock.is_current()) return false;
+    bundle.commit();
+    return true;
+  }
   report.errors.push_back({Exit::rejected,
                            {concat(selection.bundle, " was not written, because some files failed"),
                             "mend or --exclude them, and sign again"}});
+  return true;
 }
 
 // Without its bundle, a file that has no sidecar is not signed after all.
@@ -306,13 +284,19 @@ void sign_lines(const SignRequest& request, const SecretKeys& keys, Job& job) {
   Signer signer(job.engine.backend(), keys, plan, request.key_mode);
   Verifier verifier(job.engine.backend(), public_keys, plan);
   // Folders made on the way reach the disk with their file system.
-  SmallFileWriter sidecars(
+  SmallFileWriter small_files(
       request.selection.trust_digests ? Durable::later : SmallFileWriter::best_for(files),
       files == 0 ? "" : job.report.files.front().path);
-  const Signing run = {request, keys, job, signer, verifier, sidecars, nullptr, nullptr};
+  const SidecarWriter sidecars(request, keys, small_files, job);
+  const Signing run = {request, keys, job, signer, verifier, small_files, sidecars, nullptr, nullptr};
   if (!has_bundle(request.selection.layout)) return sign_all(run);
   try {
-    sign_into_bundle(run, public_keys);
+    while (!sign_into_bundle(run, public_keys)) {
+      for (FileItem& file : job.report.files) {
+        file.status = Status::pending;
+        file.sidecar = Sighting::none;
+      }
+    }
   } catch (...) {
     withdraw_unwritten(request.selection, job.report);
     throw;

@@ -1,20 +1,12 @@
-// The files of a tree, less the signatures and temporary files among them.
+// The entries of a tree.
 #pragma once
 
-#include "core/jobs/selection.hpp"
+#include "core/jobs/filter.hpp"
 
 namespace falcongpu {
 
-struct TreeRules {
-  const Selection& selection;
-  const Filter& filter;
-  Intent intent;
-  Workload each;
-};
-
-// Walks root_prefix + name_prefix. When signing, it also removes abandoned temporary files, and orphans if
-// asked.
-void add_tree(const std::string& root_prefix, const std::string& name_prefix, const TreeRules& rules,
-              Job& job);
+// Walks root_prefix + name_prefix, and changes nothing there. `each` is the work that one file will bring.
+void add_tree(const std::string& root_prefix, const std::string& name_prefix, const Filter& filter,
+              const Workload& each, Listing& listing, Job& job);
 
 }  // namespace falcongpu

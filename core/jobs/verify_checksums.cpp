@@ -4,6 +4,7 @@
 
 #include "core/files/input.hpp"
 #include "core/files/paths.hpp"
+#include "core/formats/clear_signed.hpp"
 #include "core/jobs/listed_files.hpp"
 #include "core/jobs/verify.hpp"
 
@@ -38,14 +39,23 @@ bool can_be_read(const FileItem& index) {
   return ending.empty() || ending == ".gz" || ending == ".xz";
 }
 
-// Checks one form of each package index, and returns the packages that they list.
+void require_digests(const std::vector<FileItem>& entries, const std::string& list_path) {
+  if (std::ranges::all_of(entries, &FileItem::has_listed_digest)) return;
+  throw Error(concat(list_path, " lists paths without digests, so it says nothing of their content"),
+              "make the list with sha256sum");
+}
+
+// Checks one form of each package index, in every shard, and returns the packages that they list.
 std::vector<FileItem> follow_indexes(std::vector<FileItem>& indexes, const ListRoot& pool,
-                                     const std::optional<Fingerprint>& key, Report& report) {
+                                     const std::optional<Fingerprint>& key, const Filter& filter, Job& job) {
   std::vector<FileItem> packages;
   std::set<std::string_view> handled;
   std::set<std::string_view> followed;
+  const auto is_wanted = [&filter](const FileItem& index) {
+    return lists_packages(index) && !filter.exclusions().covers(index.name());
+  };
   for (FileItem& index : indexes) {
-    if (!lists_packages(index) || !can_be_read(index)) continue;
+    if (!is_wanted(index) || !can_be_read(index)) continue;
     handled.insert(index_name(index.name()));
     if (followed.contains(index_name(index.name()))) continue;
     std::string bytes;
@@ -56,23 +66,42 @@ std::vector<FileItem> follow_indexes(std::vector<FileItem>& indexes, const ListR
     if (index.status != Status::valid) continue;
     followed.insert(index_name(index.name()));
     std::vector<FileItem> listed =
-        files_of_list(parse_manifest(bytes, index.path), index.path, pool, true, report);
+        entries_of_list(parse_manifest(bytes, index.path), index.path, pool, filter, job);
+    require_digests(listed, index.path);
     std::ranges::move(listed, std::back_inserter(packages));
   }
   for (FileItem& index : indexes) {
-    if (lists_packages(index) && !handled.contains(index_name(index.name())) && is_present(index.path)) {
+    if (is_wanted(index) && !handled.contains(index_name(index.name())) && is_present(index.path)) {
       index.conclude({Status::error,
                       {"its packages were not checked, as its compression is not read",
-                       "mirror the plain, gzip or xz form too"}});
+                       "mirror the plain, gzip or xz form too, and do not exclude it"}});
     }
   }
-  // Packages for all architectures are in every index.
-  sort_by_name(packages);
-  const auto same = [](const FileItem& a, const FileItem& b) {
-    return a.name() == b.name() && a.listed->digest == b.listed->digest && a.listed->size == b.listed->size;
-  };
-  packages.erase(std::unique(packages.begin(), packages.end(), same), packages.end());
+  job.report.knows_listed_names = std::ranges::all_of(indexes, [&followed](const FileItem& index) {
+    return !lists_packages(index) || followed.contains(index_name(index.name()));
+  });
+  drop_repeats(packages);  // those for all architectures are in every index
   return packages;
+}
+
+// apt reads InRelease first, so where there is one it must say what the signed Release says.
+void check_in_release(std::string_view release, const ListRoot& root, const std::string& list_path,
+                      const std::optional<Fingerprint>& key, std::vector<FileItem>& entries) {
+  const std::string name = root.name_prefix + "InRelease";
+  if (last_component(list_path) != "Release" || !is_present(root.prefix + name)) return;
+  std::erase_if(entries, [&name](const FileItem& entry) { return entry.name() == name; });
+  FileItem& file = entries.emplace_back(root.prefix + name, name.size(), Source::listed);
+  attempt(file, [&] {
+    const std::string message = read_manifest_bytes(file.path);
+    record(content_of_bytes(message), HashKind::sha256, file);
+    file.key = key;
+    file.conclude(clear_signs(message, release)
+                      ? Finding{Status::valid}
+                      : Finding{Status::changed,
+                                {"its text is not that of the signed Release, and apt reads it first",
+                                 "fetch both again, or make it again from Release"}});
+  });
+  sort_by_name(entries);
 }
 
 }  // namespace
@@ -94,27 +123,33 @@ void verify_checksums(const std::string& list_path, const VerifyRequest& request
   }
   const std::optional<Fingerprint> key = report.files.front().key;
 
+  Selection selection = request.selection;
+  selection.layout = Layout::checksums;
+  require_root_folder(selection);
+  const Filter filter(selection, Intent::verify);
   Manifest manifest = parse_manifest(bytes, list_path);
-  const ManifestKind kind = manifest.kind;
-  const std::optional<std::string>& root = request.selection.root;
-  std::vector<FileItem> files =
-      files_of_list(std::move(manifest), list_path, root_of_list(list_path, kind, root), true, report);
-  if (std::ranges::any_of(files, [](const FileItem& file) { return !file.listed || !file.listed->digest; })) {
-    throw Error(concat(list_path, " lists paths without digests, so it says nothing of their content"),
-                "make the list with sha256sum");
+  const bool is_release = manifest.kind == ManifestKind::debian_release;
+  const ListRoot root = root_of_list(list_path, manifest.kind, selection.root);
+  std::vector<FileItem> entries = entries_of_list(std::move(manifest), list_path, root, filter, job);
+  require_digests(entries, list_path);
+  report.knows_listed_names = !is_release;
+  const auto is_excluded = [&filter](const FileItem& entry) {
+    return filter.exclusions().covers(entry.name());
+  };
+  const bool gives_files = !std::ranges::all_of(entries, is_excluded);
+  std::vector<FileItem> packages;
+  if (is_release) {
+    const ListRoot pool = root_of_list(list_path, ManifestKind::debian_packages, selection.root);
+    packages = follow_indexes(entries, pool, key, filter, job);
+    check_in_release(bytes, root, list_path, key, entries);
   }
-  const Filter filter(request.selection);
-  std::erase_if(files, [&filter](const FileItem& file) { return filter.exclusions().covers(file.name()); });
-  if (files.empty())
+  Listing listing;
+  filter.sift(std::move(entries), listing);
+  filter.sift(std::move(packages), listing);
+  report.skips.absorb(std::move(listing.skips));
+  if (!gives_files)
     throw Error(concat("nothing to verify: ", list_path, " gives no files"), "check the list and --exclude");
-  if (kind == ManifestKind::debian_release) {
-    const ListRoot pool = root_of_list(list_path, ManifestKind::debian_packages, root);
-    std::ranges::move(follow_indexes(files, pool, key, report), std::back_inserter(files));
-  }
-  std::erase_if(files, [&filter](const FileItem& file) {
-    return (file.status == Status::pending && !filter.wants(file.name())) || filter.is_own_output(file.path);
-  });
-  std::ranges::move(files, std::back_inserter(report.files));
+  std::ranges::move(listing.files, std::back_inserter(report.files));
   sort_by_name(report.files);
   work_through(report.files, "verifying", job, [&] {
     return DigestChecker{report.files, key, ContentReader(job.progress)};

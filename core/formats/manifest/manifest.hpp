@@ -16,11 +16,21 @@ struct Listed {
   std::optional<Digest> digest;          // SHA-256 where it gives both
   std::unique_ptr<Digest> other_digest;  // seldom there, and entries are many
   std::optional<u64> size;
+
+  bool operator==(const Listed& other) const {
+    return digest == other.digest && size == other.size &&
+           (other_digest && other.other_digest ? *other_digest == *other.other_digest
+                                               : !other_digest && !other.other_digest);
+  }
+  [[nodiscard]] std::unique_ptr<Listed> copy() const {
+    return std::make_unique<Listed>(
+        Listed{digest, other_digest ? std::make_unique<Digest>(*other_digest) : nullptr, size});
+  }
 };
 
 struct ManifestEntry {
   std::string name;
-  // As written, where `name` lost spaces at its ends or had \ turned into /. A file of this very name wins.
+  // As written, where `name` lost spaces at its ends or had \ turned into /. It is a second reading.
   std::unique_ptr<std::string> literal_name;
   std::unique_ptr<Listed> listed;
   u64 line;
