@@ -1,5 +1,5 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-list(FILTER sources EXCLUDE REGEX "/core/(cpu/lanes|device)/")
+list(FILTER sources EXCLUDE REGEX "/core/(cpu/lanes|device|reference)/")
 if(FALCONGPU_CHECK_SECRETS)
   list(FILTER sources EXCLUDE REGEX "/core/(bench|formats|jobs)/") # they never see a secret
 endif()
@@ -24,3 +24,4 @@ target_link_libraries(falcongpu_core
   PRIVATE falcongpu_kernels ZLIB::ZLIB LibLZMA::LibLZMA)
 
 add_subdirectory(device)
+add_subdirectory(reference)
