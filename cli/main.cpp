@@ -2,30 +2,16 @@
 #include <malloc.h>
 #include <unistd.h>
 
-#include <csignal>
 #include <exception>
 
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "cli/run.hpp"
+#include "cli/signals.hpp"
+#include "core/base/limits.hpp"
 
 namespace falcongpu::cli {
 namespace {
-
-// The first interrupt lets the workers stop between files. A second ends the process at once.
-void handle_signals() {
-  struct sigaction action {};
-  action.sa_handler = [](int) { request_interrupt(); };
-  action.sa_flags = SA_RESETHAND;
-  for (const int number : {SIGINT, SIGTERM, SIGHUP}) {
-    struct sigaction inherited {};
-    if (sigaction(number, nullptr, &inherited) == 0 && inherited.sa_handler != SIG_IGN)
-      sigaction(number, &action, nullptr);
-  }
-  action.sa_handler = SIG_IGN;  // these then come back as failed writes
-  action.sa_flags = 0;
-  for (const int number : {SIGPIPE, SIGXFSZ}) sigaction(number, &action, nullptr);
-}
 
 // Were one closed, a file opened later would take its number, and get the messages meant for it.
 void occupy_standard_descriptors() {
@@ -39,6 +25,15 @@ void grow_heaps_in_large_steps() {
 #if defined(M_TOP_PAD)
   mallopt(M_TOP_PAD, 16 << 20);
   mallopt(M_MMAP_THRESHOLD, 4 << 20);  // which no longer adapts by itself
+#endif
+}
+
+// Each thread's heap reserves 64 MiB of addresses. Under ulimit -v they get a quarter, and threads share
+// them.
+void fit_heaps_in_address_space() {
+#if defined(M_ARENA_MAX)
+  if (const std::optional<u64> limit = address_space_limit())
+    mallopt(M_ARENA_MAX, static_cast<int>(std::clamp<u64>(*limit / 4 / (64 << 20), 1, 1024)));
 #endif
 }
 
@@ -84,6 +79,7 @@ int main(int argc, char** argv) {
   cli::occupy_standard_descriptors();
   cli::handle_signals();
   cli::grow_heaps_in_large_steps();
+  cli::fit_heaps_in_address_space();
   cli::report_lack_of_memory_anywhere();
   const StackWipe wipe;
   try {

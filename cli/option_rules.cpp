@@ -1,5 +1,8 @@
 #include "cli/option_rules.hpp"
 
+#include <sys/stat.h>
+#include <unistd.h>
+
 #include <algorithm>
 
 #include "core/base/text.hpp"
@@ -25,6 +28,16 @@ bool concerns_files(const Selection& selection) {
          selection.layout != Layout::sidecars;
 }
 
+// A terminal or a socket may be both: what is written there is not read back.
+bool reads_standard_output(const std::string& path) {
+  struct stat input {};
+  struct stat output {};
+  const std::optional<int> descriptor = descriptor_named(path);
+  return (descriptor ? fstat(*descriptor, &input) : stat(path.c_str(), &input)) == 0 &&
+         fstat(STDOUT_FILENO, &output) == 0 && (S_ISREG(input.st_mode) || S_ISFIFO(input.st_mode)) &&
+         input.st_dev == output.st_dev && input.st_ino == output.st_ino;
+}
+
 // `others` are further paths that may name standard input.
 Conflict conflict_in(const RunOptions& run, const Selection& selection, LayoutFlags layout,
                      bool has_checksums, std::vector<std::string> others) {
@@ -42,6 +55,8 @@ Conflict conflict_in(const RunOptions& run, const Selection& selection, LayoutFl
       {run.records && selection.report == "-",
        "--records answers on standard output, so give --report a file"},
       {run.records && concerns_files(selection), "--records does not go with options that concern files"},
+      {run.records && reads_standard_output(*run.records),
+       "--records would read its own answers, so send standard output elsewhere"},
       {on_standard_input > 1, "only one option can read standard input"},
   });
 }

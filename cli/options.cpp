@@ -35,6 +35,24 @@ Choices<T> named(const Values& values) {
   return choices;
 }
 
+// CLI11 reads meanings into "[a,b]", "[[aa]]" and "{}", more with each version, and gives an empty "--note="
+// the next argument. No argument holds a NUL, so one after each mark hides them all, and can be taken out
+// again.
+std::string disguised(std::string_view argument) {
+  std::string word;
+  for (const char& c : argument) {
+    word += c;
+    const bool is_syntax = c == '-' || (c == '=' && &c != &argument.back());
+    if (!is_syntax && std::isalnum(static_cast<u8>(c)) == 0) word += '\0';
+  }
+  return word;
+}
+
+std::string as_typed(std::string word) {
+  std::erase(word, '\0');
+  return word;
+}
+
 // One command's options. Each command is parsed on its own, so that a file may be called "sign".
 class Parser {
  public:
@@ -49,7 +67,8 @@ class Parser {
 
   CLI::Option* text(const std::string& names, const std::string& placeholder, const std::string& help,
                     const std::function<void(const std::string&)>& take) {
-    return app_.add_option_function<std::string>(names, take, help)->type_name(placeholder);
+    const auto take_word = [take](const std::string& word) { take(as_typed(word)); };
+    return app_.add_option_function<std::string>(names, take_word, help)->type_name(placeholder);
   }
 
   // An empty value is refused, since an unset shell variable must not quietly change the job.
@@ -63,7 +82,7 @@ class Parser {
   void repeated(const std::string& names, const std::string& placeholder, std::vector<std::string>& values,
                 const std::string& help) {
     const auto take = [names, &values](const CLI::results_t& given) {
-      for (const std::string& each : given) values.push_back(not_empty(names, each));
+      for (const std::string& each : given) values.push_back(not_empty(names, as_typed(each)));
       return true;
     };
     app_.add_option(names, take, help + " (may repeat)")->type_name(placeholder)->take_all();
@@ -96,12 +115,14 @@ class Parser {
     });
   }
 
-  // Returns the operands, which CLI11 would split if they looked like "[a,b]".
+  // Returns the operands.
   std::vector<std::string> parse(const std::vector<std::string>& arguments,
                                  const std::string& operands_help = "") {
     app_.footer(operands_help);
+    std::vector<std::string> last_first;
+    std::transform(arguments.rbegin(), arguments.rend() - 1, std::back_inserter(last_first), disguised);
     try {
-      app_.parse(in_parsing_order(arguments));
+      app_.parse(last_first);
     } catch (const CLI::CallForHelp&) {
       throw ShowHelp{{app_.help(), described_options()}};
     } catch (const CLI::Error& error) {
@@ -109,7 +130,8 @@ class Parser {
     }
     std::vector<std::string> operands;
     bool options_ended = false;
-    for (const std::string& argument : app_.remaining()) {
+    for (const std::string& word : app_.remaining()) {
+      const std::string argument = as_typed(word);
       if (!options_ended && argument == "--") {
         options_ended = true;
       } else if (!options_ended && argument.size() > 1 && argument.front() == '-') {
@@ -141,20 +163,6 @@ class Parser {
       described.help = option->get_description();
     }
     return options;
-  }
-
-  // CLI11 would give an empty "--note=" the next argument as its value.
-  static std::vector<std::string> in_parsing_order(const std::vector<std::string>& arguments) {
-    std::vector<std::string> words;
-    bool options_ended = false;
-    for (const std::string& argument : std::span(arguments).subspan(1)) {
-      options_ended |= argument == "--";
-      const bool empty_value =
-          !options_ended && argument.starts_with("--") && argument.find('=') == argument.size() - 1;
-      words.push_back(argument.substr(0, argument.size() - (empty_value ? 1 : 0)));
-      if (empty_value) words.emplace_back();
-    }
-    return {words.rbegin(), words.rend()};
   }
 
   static std::string not_empty(const std::string& names, const std::string& given) {

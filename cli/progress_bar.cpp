@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <system_error>
 
 #include "cli/console.hpp"
 #include "core/base/text.hpp"
@@ -56,7 +57,11 @@ void paint(const std::stop_token& stop, const Progress& progress) {
 }  // namespace
 
 ProgressBar::ProgressBar(const Progress& progress, bool wanted) {
-  if (wanted && is_interactive(STDERR_FILENO)) painter_ = std::jthread(paint, std::cref(progress));
+  try {
+    if (wanted && is_interactive(STDERR_FILENO)) painter_ = std::jthread(paint, std::cref(progress));
+  } catch (const std::system_error&) {
+    // No thread can start, and the job does without a bar.
+  }
 }
 
 }  // namespace falcongpu::cli

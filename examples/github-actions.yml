@@ -27,8 +27,10 @@ jobs:
           FALCON_KEY: ${{ secrets.FALCON_KEY }}
           FALCON_PASSWORD: ${{ secrets.FALCON_PASSWORD }}
         run: ci/sign-release.sh dist release.pub "$GITHUB_REF_NAME"
+      # The upload action would replace each link with its target, which then fails to verify.
+      - name: Pack
+        run: tar -cf release.tar dist
       - uses: actions/upload-artifact@v4
         with:
           name: release
-          path: dist/
-          include-hidden-files: true
+          path: release.tar

@@ -1,6 +1,8 @@
 # Signs the dist/ that an earlier stage built, when a tag is pushed. Copy sign-release.sh to ci/, and commit
 # release.pub. Set the protected variables FALCON_KEY and FALCON_PASSWORD, and FALCONGPU_REPOSITORY to the git
 # URL of the falcongpu that you trust.
+# Protect the release tags too (Settings > Repository > Protected tags): only their jobs get protected variables.
+# Do not unprotect the variables instead, or anyone who can push a branch or a tag can read the key.
 sign:
   stage: deploy
   image: debian:12

@@ -1,7 +1,6 @@
-#include <unistd.h>
-
 #include <fstream>
 
+#include "core/base/limits.hpp"
 #include "core/base/text.hpp"
 #include "core/cpu/vector_unit.hpp"
 #include "core/cpu/workers.hpp"
@@ -33,7 +32,7 @@ class CpuBackend final : public Backend {
   [[nodiscard]] u32 slots_per_thread(unsigned /*threads*/) const override { return 1; }
 
   [[nodiscard]] std::size_t memory_for_keys() const override {
-    return static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) / 16 * sysconf(_SC_PAGESIZE));
+    return static_cast<std::size_t>(std::min<u64>(machine_limits().memory, SIZE_MAX) / 16);
   }
 
   std::unique_ptr<Station> signer(Degree degree, std::span<const SecretKey* const> keys,

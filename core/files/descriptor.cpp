@@ -13,18 +13,22 @@ namespace falcongpu {
 namespace {
 
 // After a failed call: goes on if it only needs repeating, and throws otherwise.
-void recover(int descriptor, short event, std::string_view action, std::string_view path) {
+void recover(int descriptor, short event, std::string_view action, std::string_view path,
+             bool may_stop = true) {
   if (errno != EINTR && errno != EAGAIN) throw FileError::from_errno(action, path, errno);
-  checkpoint();
+  if (may_stop) checkpoint();
   pollfd waiting = {descriptor, event, 0};
   poll(&waiting, 1, 50);
 }
 
 Descriptor open_from(int folder, const std::string& path, std::size_t name_at, int flags,
                      std::string_view action) {
-  const int number = openat(folder, path.c_str() + name_at, flags | O_CLOEXEC | O_NOCTTY);
-  if (number < 0) throw FileError::from_errno(action, path, errno);
-  return Descriptor(number);
+  while (true) {
+    const int number = openat(folder, path.c_str() + name_at, flags | O_CLOEXEC | O_NOCTTY);
+    if (number >= 0) return Descriptor(number);
+    if (errno != EINTR) throw FileError::from_errno(action, path, errno);
+    checkpoint();
+  }
 }
 
 }  // namespace
@@ -70,20 +74,25 @@ std::size_t read_from(int descriptor, u64 offset, std::span<char> into, std::str
   while (filled < into.size()) {
     const ssize_t got =
         pread(descriptor, &into[filled], into.size() - filled, static_cast<off_t>(offset + filled));
-    if (got < 0) throw FileError::from_errno("read", path, errno);
     if (got == 0) break;
-    filled += static_cast<std::size_t>(got);
+    if (got < 0) {
+      recover(descriptor, POLLIN, "read", path);
+    } else {
+      filled += static_cast<std::size_t>(got);
+    }
   }
   return filled;
 }
 
 void write_all(int descriptor, std::string_view bytes, std::string_view path) {
-  while (!bytes.empty()) {
+  constexpr double kPatience = 1;  // an interrupted run still gets its report to a reader that is only slow
+  for (Stopwatch stalled; !bytes.empty();) {
     const ssize_t count = write(descriptor, bytes.data(), bytes.size());
     if (count < 0) {
-      recover(descriptor, POLLOUT, "write", path);
+      recover(descriptor, POLLOUT, "write", path, stalled.seconds() > kPatience);
     } else {
       bytes.remove_prefix(static_cast<std::size_t>(count));
+      stalled = {};
     }
   }
 }

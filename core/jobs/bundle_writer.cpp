@@ -8,6 +8,7 @@ namespace {
 
 constexpr std::size_t kBufferBytes = 1 << 20;
 constexpr std::chrono::microseconds kPause(200);
+constexpr std::launch kThreadIfPossible = std::launch::async | std::launch::deferred;
 
 // What the writer reads lies in other cores' caches.
 void prefetch(std::string_view bytes) {
@@ -24,14 +25,19 @@ BundleWriter::BundleWriter(const std::string& path, const std::vector<HashKind>&
   for (const HashKind kind : seal_hashes) seals_.emplace_back(kind);
   constexpr std::size_t kWorthAThread = 1024;
   const bool can_wait = files < std::min(kWorthAThread, waiting_.size());
-  writing_ = std::async(can_wait ? std::launch::deferred : std::launch::async, [this] { write_places(); });
+  writing_ = std::async(can_wait ? std::launch::deferred : kThreadIfPossible, [this] { write_places(); });
 }
 
-void BundleWriter::wait_for_room(std::size_t index) const {
+void BundleWriter::wait_for_room(std::size_t index) {
   // Waiting for half the room keeps the next batches from being tiny.
   while (!has_room_for(index + waiting_.size() / 2) && written_ < index) {
     checkpoint();
-    if (writing_.wait_for(kPause) == std::future_status::ready) writing_.get();
+    const std::future_status writer = writing_.wait_for(kPause);
+    if (writer == std::future_status::ready) writing_.get();
+    if (writer != std::future_status::deferred) continue;
+    std::this_thread::sleep_for(kPause);
+    const std::lock_guard lock(stand_in_);
+    write_ready_places();
   }
 }
 
@@ -63,15 +69,19 @@ void BundleWriter::write(const Place& place) {
 }
 
 void BundleWriter::write_places() {
+  for (; !no_more_files_; std::this_thread::sleep_for(kPause)) write_ready_places();
+  write_ready_places();
+}
+
+void BundleWriter::write_ready_places() {
   constexpr std::size_t kToldTogether = 64;
   constexpr std::size_t kAhead = 4;
-  for (std::size_t index = 0;; ++index) {
+  for (std::size_t index = written_;; ++index) {
     Place& place = waiting_[index % waiting_.size()];
     if (index % kToldTogether == 0) written_ = index;
-    while (!place.ready.load(std::memory_order_acquire)) {
+    if (!place.ready.load(std::memory_order_acquire)) {
       written_ = index;
-      if (no_more_files_ && !place.ready) return;
-      std::this_thread::sleep_for(kPause);
+      return;
     }
     if (const Place& soon = waiting_[(index + kAhead) % waiting_.size()];
         soon.ready.load(std::memory_order_acquire))
@@ -97,7 +107,7 @@ void BundleWriter::append(std::string_view text) {
   if (flushing_.valid()) flushing_.get();
   buffer_.swap(full_buffer_);
   buffer_.clear();
-  flushing_ = std::async(std::launch::async, [this] { file_.write(full_buffer_); });
+  flushing_ = std::async(kThreadIfPossible, [this] { file_.write(full_buffer_); });
 }
 
 void BundleWriter::commit() {

@@ -20,7 +20,7 @@ class BundleWriter {
   // Memory stays bounded because file `index` may start only when this holds.
   [[nodiscard]] bool has_room_for(std::size_t index) const { return index < written_ + waiting_.size(); }
   // The caller must have handed in all of its earlier files. Throws if writing has failed.
-  void wait_for_room(std::size_t index) const;
+  void wait_for_room(std::size_t index);
 
   // Once for every file, from any thread: its lines and, unless it failed, a statement for each key.
   void put(std::size_t index, std::string_view lines, std::span<const Bytes> statements);
@@ -39,6 +39,7 @@ class BundleWriter {
   };
 
   void write_places();
+  void write_ready_places();
   void write(const Place& place);
 
   OutputFile file_;
@@ -48,6 +49,7 @@ class BundleWriter {
   alignas(64) std::atomic<std::size_t> written_{0};
   alignas(64) std::string buffer_;
   std::string full_buffer_;
+  std::mutex stand_in_;         // held by a worker that writes because no thread could start for that
   std::future<void> flushing_;  // the system takes one buffer while the other fills
   std::shared_future<void> writing_;
 };

@@ -1,10 +1,22 @@
 #include "core/jobs/keygen.hpp"
 
+#include "core/base/text.hpp"
 #include "core/files/paths.hpp"
 #include "core/keys/key_file.hpp"
 #include "core/pipeline/key_generator.hpp"
 
 namespace falcongpu {
+namespace {
+
+// Every key of a run is as long as the first.
+void require_readable_size(const KeygenRequest& request, std::size_t bytes_per_key) {
+  const u64 most = kLargestKeyFile / bytes_per_key;
+  if (request.count <= most) return;
+  throw Error(concat(request.secret_path(), " would be larger than 16 GiB, and so could not be read"),
+              concat("make at most ", with_commas(most), " such keys in a run"));
+}
+
+}  // namespace
 
 void require_free_key_paths(const KeygenRequest& request) {
   if (last_component(request.name).empty())
@@ -35,6 +47,7 @@ Fingerprint make_key_files(const KeygenRequest& request, KeyCipher* cipher, Engi
       append_pem(secret_text, key, cipher);
       append_pem(public_text, key.public_key());
     }
+    require_readable_size(request, secret_text.size() / keys.size());
     const std::lock_guard lock(mutex);
     if (!first) first = keys.front().fingerprint();
     secret_file.write(text_of(secret_text));

@@ -8,7 +8,8 @@ namespace falcongpu {
 namespace {
 
 constexpr int kReadBytes = 1 << 18;
-constexpr std::size_t kFlood = 1 << 15;  // this much at once suggests that more is about to come
+constexpr std::size_t kFlood = 1 << 15;        // this much at once suggests that more is about to come
+constexpr std::size_t kAnswerBytes = 1 << 16;  // so that a slow reader does not hold up an interrupt
 
 }  // namespace
 
@@ -50,7 +51,12 @@ bool RecordStream::read_more(std::string& text) {
 void RecordStream::answer(u64 turn, std::string_view text) {
   std::unique_lock lock(answer_mutex_);
   wait_until(answered_, lock, [&] { return turns_answered_ == turn; });
-  emit_(text);
+  while (!text.empty()) {
+    checkpoint();
+    const std::string_view lines = text.substr(0, std::min(text.find('\n', kAnswerBytes), text.size()) + 1);
+    emit_(lines);
+    text.remove_prefix(lines.size());
+  }
   ++turns_answered_;
   answered_.notify_all();
 }

@@ -113,8 +113,8 @@ class RecordSigner {
 
 class RecordVerifier {
  public:
-  RecordVerifier(Verifier& verifier, const PublicKeys& keys, Answers& answers)
-      : keys_(keys), queue_(verifier, [&answers](Ticket line, Verdict verdict) {
+  RecordVerifier(Verifier& verifier, Trust trust, const PublicKeys& keys, Answers& answers)
+      : trust_(trust), keys_(keys), queue_(verifier, [&answers](Ticket line, Verdict verdict) {
           Answer& answer = answers.lines[line];
           answer.status = verdict == Verdict::valid     ? Status::valid
                           : verdict == Verdict::invalid ? Status::invalid
@@ -126,13 +126,14 @@ class RecordVerifier {
   void add(const Record& record, Ticket line) {
     const Bytes& message = raw_message(record);
     const Bytes& signature = required(record.signature, "sig");
-    if (keys_.size() != 0) return queue_.add(key_for(record, keys_), message, signature, line);
+    if (trust_ == Trust::given_keys) return queue_.add(key_for(record, keys_), message, signature, line);
     if (record.key) fingerprint_in(record);
     queue_.add_with_key(required(record.public_key, "public_key"), message, signature, line);
   }
   void flush() { queue_.flush(); }
 
  private:
+  Trust trust_;
   const PublicKeys& keys_;
   VerifyQueue queue_;
 };
@@ -213,13 +214,14 @@ void sign_records(const std::string& path, const SecretKeys& keys, std::optional
         [&](Answers& answers) { return RecordSigner(signer, keys, answers); });
 }
 
-void verify_records(const std::string& path, const PublicKeys& keys, const Emit& emit, Job& job) {
+void verify_records(const std::string& path, Trust trust, const PublicKeys& keys, const Emit& emit,
+                    Job& job) {
   constexpr std::size_t kUsualLine = 1000;
   const NamedInput input(path, NamedPipes::allow);
   const Plan plan = plan_for(input, kUsualLine, {0, 1}, job);
   Verifier verifier(job.engine.backend(), keys, plan);
   serve(input, chunk_bytes(plan, kUsualLine), emit, job,
-        [&](Answers& answers) { return RecordVerifier(verifier, keys, answers); });
+        [&](Answers& answers) { return RecordVerifier(verifier, trust, keys, answers); });
 }
 
 }  // namespace falcongpu

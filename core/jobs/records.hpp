@@ -8,7 +8,8 @@ namespace falcongpu {
 void sign_records(const std::string& path, const SecretKeys& keys, std::optional<KeyMode> mode,
                   const Emit& emit, Job& job);
 
-// With no keys, each record brings its own.
-void verify_records(const std::string& path, const PublicKeys& keys, const Emit& emit, Job& job);
+enum class Trust : u8 { given_keys, each_records_own_key };
+
+void verify_records(const std::string& path, Trust trust, const PublicKeys& keys, const Emit& emit, Job& job);
 
 }  // namespace falcongpu

@@ -80,8 +80,9 @@ MaybeBreach check_seals(std::span<const BundleLine* const> lines) {
 
 std::string broken_seal_rule(const KeyLines& lines, const std::string& origin) {
   constexpr std::size_t kWorthAThread = 1 << 14;
+  constexpr std::launch kThreadIfPossible = std::launch::async | std::launch::deferred;
   auto in_a_line =
-      std::async(lines.in_order.size() < kWorthAThread ? std::launch::deferred : std::launch::async,
+      std::async(lines.in_order.size() < kWorthAThread ? std::launch::deferred : kThreadIfPossible,
                  [&lines] { return check_each_line(lines); });
   const MaybeBreach in_the_seals = check_seals(lines.in_order);
   MaybeBreach breach = in_a_line.get();

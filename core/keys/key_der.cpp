@@ -3,6 +3,7 @@
 #include <openssl/x509.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "core/keys/openssl_handle.hpp"
 
@@ -27,8 +28,7 @@ constexpr std::array<Algorithm, 6> kAlgorithms = {{{"1.3.9999.3.11", Degree::fal
 void free_sequence(ASN1_SEQUENCE_ANY* sequence) {
   sk_ASN1_TYPE_pop_free(sequence, [](ASN1_TYPE* member) {
     if (member->type == V_ASN1_OCTET_STRING)
-      OPENSSL_cleanse(member->value.octet_string->data,
-                      static_cast<std::size_t>(member->value.octet_string->length));
+      ASN1_STRING_clear_free(std::exchange(member->value.octet_string, nullptr));
     ASN1_TYPE_free(member);
   });
 }

@@ -18,7 +18,6 @@ namespace {
 using Form = StoredKey::Form;
 using Bio = Handle<BIO, BIO_free>;
 
-constexpr auto kLargestKeyFile = static_cast<std::size_t>(std::min<u64>(u64{16} << 30, SIZE_MAX));
 constexpr std::size_t kSniffedBytes = 1 << 16;
 constexpr std::string_view kBegin = "-----BEGIN ";
 constexpr std::string_view kEnd = "-----END ";
@@ -60,6 +59,13 @@ StoredKey read_pem_block(ByteView block, const std::string& origin) {
   throw Error(concat(origin, ": it holds PEM of type ", excerpt(label), ", not a Falcon key"), kMakeOneHint);
 }
 
+// A line of dashes alone is somebody's rule between keys, unless the text breaks off in it.
+bool belongs_to_a_block(std::string_view line, bool breaks_off) {
+  const bool only_dashes = line.find_first_not_of('-') == std::string_view::npos;
+  return line.find(kBegin) != std::string_view::npos || line.ends_with(trimmed(kBegin)) ||
+         line.starts_with(kEnd) || (kBegin.starts_with(line) && (breaks_off || !only_dashes));
+}
+
 // Indentation and blank lines go first, since pasting a key into YAML or a form adds them.
 StoredKeys split_pem(std::string_view text, const std::string& origin) {
   StoredKeys keys;
@@ -70,17 +76,18 @@ StoredKeys split_pem(std::string_view text, const std::string& origin) {
     block.clear();
   };
   const char ending = line_ending_in(text);
+  const bool last_line_is_open = !text.ends_with(ending);
   for (u64 number = 1; !text.empty(); ++number) {
     const std::string_view line = trimmed(without_bom(take_until(text, ending)));
     if (line.starts_with(kBegin) && !block.empty()) finish_block();
     if (block.empty()) first_line = number;
-    const bool is_marker = line.find(kBegin) != std::string_view::npos || line.starts_with(kEnd);
-    if (line.empty() || (block.empty() && !is_marker)) continue;
+    if (line.empty() || (block.empty() && !belongs_to_a_block(line, text.empty() && last_line_is_open)))
+      continue;
     block.insert(block.end(), line.begin(), line.end());
     block.push_back('\n');
     if (line.starts_with(kEnd) || block.size() > kSniffedBytes) finish_block();
   }
-  if (!block.empty()) finish_block();
+  if (!block.empty() || keys.empty()) finish_block();
   return keys;
 }
 
@@ -155,10 +162,11 @@ StoredKeys split_keys(ByteView content, const std::string& origin) {
 }
 
 StoredKeys read_key_file(const std::string& path) {
+  constexpr auto kLimit = static_cast<std::size_t>(std::min<u64>(kLargestKeyFile, SIZE_MAX));
   const NamedInput input(path, NamedPipes::allow);
   SecretBytes content;
   const bool ended = input.read_up_to(kSniffedBytes, content);
-  if (!ended && (is_pem(content) || is_raw(content)) && !input.read_up_to(kLargestKeyFile, content)) {
+  if (!ended && (is_pem(content) || is_raw(content)) && !input.read_up_to(kLimit, content)) {
     throw Error(input.name() + " is larger than 16 GiB", "split the keys over several runs");
   }
   return split_keys(content, input.name());
@@ -166,8 +174,10 @@ StoredKeys read_key_file(const std::string& path) {
 
 bool is_secret_key(ByteView start) {
   try {
-    const std::size_t second = text_of(start).find(kBegin, text_of(start).find(kBegin) + 1);
-    const StoredKey key = split_keys(start.first(std::min(second, start.size())), "").at(0);
+    const std::string_view text = text_of(start);
+    const std::size_t first_key_ends =
+        std::min(text.find_first_of("\r\n", text.find(kEnd)), text.find(kBegin, text.find(kBegin) + 1));
+    const StoredKey key = split_keys(bytes_of(text.substr(0, first_key_ends)), "").at(0);
     KeyCipher unused({});
     if (key.form != Form::encrypted_pkcs8) std::ignore = key.open_secret(unused);
     return true;

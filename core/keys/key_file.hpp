@@ -6,6 +6,8 @@
 
 namespace falcongpu {
 
+inline constexpr u64 kLargestKeyFile = u64{16} << 30;
+
 // One key as stored, not yet checked.
 struct StoredKey {
   enum class Form : u8 { raw_public, raw_secret, spki, pkcs8, encrypted_pkcs8 };

@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import subprocess
 import sys
 
@@ -77,6 +78,25 @@ def test_the_ci_jobs_script(tool):
     example(tool, "sign-release.sh", "dist", "e.pub", "v1.2", env=secrets)
     assert json.loads((tool.folder / "verify.json").read_text())["counts"] == {"valid": len(FILES)}
     example(tool, "sign-release.sh", "dist", "a.pub", "v1.2", env=secrets, expect=1)
+
+
+def test_what_the_github_job_uploads_verifies(tool):
+    job = (EXAMPLES / "github-actions.yml").read_text()
+    dist = make_tree(tool.folder / "dist", FILES | {".hidden": b""})
+    (dist / "latest").symlink_to("boot/app.bin")
+    (tool.folder / "ci").symlink_to(EXAMPLES)
+    (tool.folder / "a.pub").rename(tool.folder / "release.pub")
+    secrets = {"FALCON_KEY": (tool.folder / "a.key").read_text(), "FALCON_PASSWORD": "-", "GITHUB_REF_NAME": "v1"}
+    for step in re.findall(r"run: (.*)", job.partition("Sign and verify")[2]):
+        shell("bash", "-c", step, cwd=tool.folder, env=environment_with(BINARY) | secrets)
+    [uploaded] = re.findall(r"path: (.*)", job)
+    shell("tar", "-xf", tool.folder / uploaded, "--one-top-level=fetched", cwd=tool.folder)
+    result = tool.verify("fetched/dist", "--bundle", "fetched/dist/release.fsig", "--note", "v1", keys=["release"])
+    assert result.counts == {"valid": len(FILES) + 2}
+
+
+def test_the_gitlab_job_says_to_protect_its_tags():
+    assert "Protected tags" in (EXAMPLES / "gitlab-ci.yml").read_text()
 
 
 def test_provision_devices(tool):

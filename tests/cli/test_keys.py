@@ -1,7 +1,10 @@
+import base64
+import contextlib
 import json
 import os
 import random
 import subprocess
+import time
 
 import pytest
 from support import FIXTURES, SAVED_FORMS, fingerprint, make_tree, pem_blocks, raw_key_pairs, raw_public_keys, snapshot
@@ -149,6 +152,53 @@ def test_bad_keys_are_refused_by_name_and_cause(tool, tree):
         assert all(part in errors for part in ("x.key", cause, "hint:"))
     assert "is a secret key" in tool.verify(tree, "-p", "a.key", keys="", expect=2).errors
     assert "not a Falcon key" in tool.verify(tree, "-p", "/dev/zero", keys="", expect=2).errors
+
+
+@pytest.mark.parametrize("source", ["file", "folder", "variable"])
+@pytest.mark.parametrize("after_a_key", [False, True], ids=["alone", "after a key"])
+def test_a_key_cut_in_its_first_line_never_means_any_key(tool, tree, source, after_a_key):
+    """tests/unit/key_file_test.cpp cuts at every other place."""
+    record = json.loads(tool.run("sign", "-k", "c.key", "--records", "-", stdin=b'{"message":""}').output)
+    stranger = base64.b64encode(raw_public_keys(tool.folder / "c.pub")[0]).decode()
+    records = json.dumps({"message": "", "sig": record["sig"], "public_key": stranger}).encode()
+    tool.run("verify", "--records", "-", stdin=records)
+    tool.sign(tree)
+    for ending, verb, option in (("pub", "verify", "-p"), ("key", "sign", "-k")):
+        whole = (tool.folder / f"a.{ending}").read_bytes()
+        for cut in (b"-", b"-----", b"-----BEG\n", b"-----BEGIN", b"-----BEGIN ", b"-----BEGIN \n", b"-----BEGIN P"):
+            text = whole * after_a_key + cut
+            make_tree(tool.folder / ending, {"good": whole, "cut": text})
+            given = {"file": [option, f"{ending}/cut"], "folder": [option, ending], "variable": ["--key-env", "cut"]}
+            for work in (["--records", "-"], [tree]):
+                result = tool.run(verb, *given[source], *work, stdin=records, env={"cut": text.decode()}, expect=2)
+                assert (result.output, "cut" in result.errors) == ("", True)
+
+
+def test_a_cut_key_among_the_files_is_signed_like_any_other(tool):
+    make_tree(tool.folder / "t", {"cut.key": b"-----BEGIN ", "more.key": (tool.folder / "b.key").read_bytes() + b"--"})
+    result = tool.sign("t")
+    [warning] = result.report["warnings"]
+    assert (result.counts, "more.key lies among" in warning) == ({"signed": 2}, True)
+
+
+@pytest.mark.parametrize("options", [[], ["-a", "falcon-1024"], ["--password-env", "PATH"]])
+def test_no_more_keys_are_made_than_can_be_read(tool, options):
+    tool.run("keygen", "-o", "one", *options)
+    most = (16 << 30) // (tool.folder / "one.key").stat().st_size
+    before = snapshot(tool.folder)
+    for count, refused in ((most + 1, True), (most, False)):
+        command = tool.command("keygen", "-o", "many", "--count", str(count), "--threads", "1", *options)
+        with subprocess.Popen(command, cwd=tool.folder, stderr=subprocess.PIPE, text=True) as running:
+            while running.poll() is None and not has_begun_writing(tool.folder):
+                time.sleep(0.01)
+            running.terminate()
+            assert (f"at most {most:,} " if refused else "interrupted") in running.stderr.read()
+        assert (running.returncode, snapshot(tool.folder)) == (2, before)
+
+
+def has_begun_writing(folder):
+    with contextlib.suppress(FileNotFoundError):
+        return any(path.stat().st_size for path in folder.glob(".falcongpu-tmp-*"))
 
 
 def test_an_exposed_secret_key_is_warned_of(tool, tree):

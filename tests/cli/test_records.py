@@ -1,6 +1,7 @@
 import base64
 import hashlib
 import json
+import socket
 import subprocess
 
 import pytest
@@ -100,6 +101,27 @@ def test_ids_are_echoed_exactly_whatever_the_spacing(tool):
 
 def test_no_records_is_no_success(tool):
     assert "no records" in tool.run("verify", "--records", "-", stdin=b"\n", expect=2).errors
+
+
+@pytest.mark.parametrize("verb", [["sign", "-k", "a.key"], ["verify", "-p", "a.pub"]], ids=["sign", "verify"])
+@pytest.mark.parametrize("source", ["in", "link", "-"])
+def test_answers_are_not_added_to_their_own_input(tool, verb, source):
+    path, records = tool.folder / "in", encode([{"message": ""}])
+    path.write_bytes(records)
+    (tool.folder / "link").symlink_to("in")
+    appending = ["sh", "-c", 'ulimit -f 100; exec "$@" <in >>in', "sh"]
+    assert "its own answers" in tool.run(*verb, "--records", source, prefix=appending, expect=2).errors
+    assert path.read_bytes() == records
+
+
+def test_one_socket_may_carry_both_records_and_answers(tool):
+    ours, theirs = socket.socketpair()
+    with ours, theirs:
+        ours.sendall(encode([{"message": ""}]))
+        ours.shutdown(socket.SHUT_WR)
+        command = tool.command("sign", "-k", "a.key", "--records", "-")
+        subprocess.run(command, cwd=tool.folder, stdin=theirs, stdout=theirs, check=True)
+        assert json.loads(ours.recv(4096))["status"] == "signed"
 
 
 def test_a_lone_request_is_answered_while_the_input_stays_open(each):
