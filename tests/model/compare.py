@@ -1,0 +1,169 @@
+#!/usr/bin/env python3
+"""Runs seeded cases on a binary, and prints those where it disagrees with the model of the manual."""
+
+import argparse
+import json
+import os
+import random
+import shlex
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections import Counter
+from dataclasses import dataclass
+from itertools import groupby
+from pathlib import Path
+
+import cases
+import formats
+from disk import load, resolve, store
+from model import Command, Model, describes
+
+CASES_PER_SCENE = 10
+STATUS = {"signed": 0, "unchanged": 0, "valid": 0, "error": 2}  # every other status is a rejection
+
+
+@dataclass
+class Outcome:
+    disk: dict
+    command: Command
+    model: Model
+    done: subprocess.CompletedProcess
+    faults: list
+
+    def __str__(self):
+        lines = ["falcongpu " + shlex.join(arguments(self.command))]
+        lines += [f"  {kind}: {detail}" for kind, detail in self.faults]
+        lines += [f"  | {line}" for line in os.fsdecode(self.done.stderr).splitlines()]
+        lines += [f"    {path!a}: {node!a:.90}" for path, node in sorted(self.disk.items())]
+        return "\n".join(lines).encode(errors="backslashreplace").decode()
+
+
+def arguments(command):
+    words = [command.verb, "--backend", "cpu", "--threads", "1"]
+    for key in command.keys:
+        words += ["-k", f"../{key}.key"] if command.verb == "sign" else ["-p", f"../{key}.pub"]
+    for option in ("root", "bundle", "manifest", "checksums", "note", "shard", "report", "sidecars", "raw", "prune"):
+        if value := getattr(command, option):
+            words += [f"--{option}"] if value is True else [f"--{option}", value]
+    return words + [word for glob in command.excludes for word in ("--exclude", glob)] + command.operands
+
+
+def compare_report(model, report):
+    files = {formats.name_in(each): each["status"] for each in report["files"]}
+    skipped = {formats.name_in(each): each["why"] for each in report.get("skipped", [])}
+    unfinished = {name for name in skipped if skipped[name] == "unfinished" and report["exit"]} & set(model.files)
+    for name in sorted((files.keys() | model.files.keys()) - unfinished):
+        if name not in files or STATUS.get(files[name], 1) not in model.files.get(name, ()):
+            yield "files", f"{name!a} is {files.get(name, 'absent')}, not {sorted(model.files.get(name, ['absent']))}"
+    if "skipped" not in report:
+        yield "no account", "the report has no `skipped`"
+        return
+    if len(files.keys() | skipped.keys()) != len(report["files"]) + len(report["skipped"]):
+        yield "twice", "a name is in the report twice"
+    for name in sorted((skipped.keys() | model.skipped.keys()) - unfinished - (model.optional - model.skipped.keys())):
+        if skipped.get(name) not in model.skipped.get(name, ()):
+            yield (
+                "skipped",
+                f"{name!a} is {skipped.get(name, 'absent')}, not {sorted(model.skipped.get(name, ['absent']))}",
+            )
+    if report["signature_files"] != model.signature_files:
+        yield "signature_files", f"{report['signature_files']}, not {model.signature_files}"
+
+
+def compare_signatures(model, after):
+    """After `sign` exits 0, its keys vouch for every file, and so do other keys that did before."""
+    command = model.command
+    for entry in model.checked if model.ending else []:
+        old, new = (disk.get(resolve(disk, entry.path + model.ending)) for disk in (model.disk, after))
+        if command.raw:
+            due, found = set(command.keys), {key for key in command.keys if formats.verifies(key, entry.node, new)}
+        else:
+            due, found = (
+                {line.key for line in lines if describes(line, entry) and line.genuine and line.name == entry.name}
+                for lines in map(formats.lines_in, (old, new))
+            )
+        if lacking := (due | set(command.keys)) - found:
+            yield "LOST SIGNATURE", f"{entry.name!a} lacks {sorted(lacking)}"
+    if command.bundle and not command.shard:
+        for key in formats.PUBLIC:
+            old, new = (
+                formats.sealed(disk.get(resolve(disk, command.bundle)), key) or {} for disk in (model.disk, after)
+            )
+            was, now = (
+                len(names) == len(model.checked)
+                and all(describes(names.get(each.name), each) for each in model.checked)
+                for names in (old, new)
+            )
+            if (was or key in command.keys) and not now:
+                yield "LOST SIGNATURE", f"the bundle lacks {key}"
+
+
+def compare(model, done, after):
+    before, command = model.disk, model.command
+    for path in sorted((before.keys() | after.keys()) - model.writable):
+        if before.get(path) != after.get(path):
+            yield "LOST DATA" if path in before else "stray output", ascii(path)
+    if done.returncode not in model.exits:
+        yield "exit" if done.returncode else "WRONG EXIT 0", f"{done.returncode}, not {sorted(model.exits)}"
+    if not model.detailed:
+        return
+    try:
+        report = json.loads(done.stdout if command.report == "-" else after[resolve(after, command.report)])
+        yield from compare_report(model, report)
+    except (ValueError, KeyError) as error:
+        yield "report", repr(error)
+    if model.signing and done.returncode == 0 and 0 in model.exits:
+        yield from compare_signatures(model, after)
+
+
+def outcomes(binary, seeds):
+    """(seed, Outcome) for each seed. A scene's first seed stands for the commands that sign it."""
+    with tempfile.TemporaryDirectory(dir="/dev/shm" if os.access("/dev/shm", os.W_OK) else None) as base:
+        for key in formats.KEYS.iterdir():
+            os.chmod(shutil.copyfile(key, f"{base}/{key.name}"), 0o600)
+        os.mkdir(folder := f"{base}/work")
+        stored, ran = {}, []
+
+        def run(disk, command):
+            nonlocal stored
+            store(folder, stored, disk)
+            done = subprocess.run(
+                [binary, *arguments(command)], cwd=folder, input=b"", capture_output=True, timeout=120, check=False
+            )
+            stored, model = load(folder), Model(disk, command)
+            ran.append(Outcome(disk, command, model, done, list(compare(model, done, stored))))
+            return dict(stored)
+
+        for number, group in groupby(seeds, lambda seed: seed // CASES_PER_SCENE):
+            ran.clear()
+            signed, command = cases.scene(random.Random(f"scene {number}"), run)
+            signing = max(ran, key=lambda outcome: bool(outcome.faults))
+            for seed in group:
+                if seed % CASES_PER_SCENE:
+                    run(*cases.case(random.Random(seed), signed, command))
+                yield seed, ran[-1] if seed % CASES_PER_SCENE else signing
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("first", type=int, help="the first seed")
+    parser.add_argument("count", type=int)
+    parser.add_argument("binary", type=lambda path: Path(path).resolve())
+    parser.add_argument("--show", type=int, default=10, help="how many cases to print for each kind of disagreement")
+    options = parser.parse_args()
+    exits, tally = Counter(), Counter()
+    for seed, outcome in outcomes(options.binary, range(options.first, options.first + options.count)):
+        kinds = {kind for kind, _ in outcome.faults}
+        exits[outcome.command.verb, outcome.done.returncode] += 1
+        tally.update(kinds)
+        if any(tally[kind] <= options.show for kind in kinds):
+            print(f"seed {seed}: {outcome}\n", flush=True)
+    print(", ".join(f"{verb} exit {status}: {count}" for (verb, status), count in sorted(exits.items())))
+    print("\n".join(f"{count:6} {kind}" for kind, count in sorted(tally.items())) or "no disagreements")
+    return bool(tally)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,433 @@
+"""What falcongpu(1) says that a command does to a disk. It is written from the manual, not from the program.
+
+Where the manual leaves a choice, the model holds a set of answers.
+"""
+
+import hashlib
+import os
+import re
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from posixpath import basename, dirname, join, splitext
+
+import formats
+from disk import FOLDER, PIPE, Link, lineage, resolve, under
+from formats import lines_in, parses
+
+# A file's outcome is the exit status that it asks for.
+GOOD, REJECTED, ERROR = frozenset([0]), frozenset([1]), frozenset([2])
+TEMPORARY = ".falcongpu-tmp-"
+
+
+@dataclass
+class Command:
+    verb: str
+    keys: str = "a"
+    operands: list = field(default_factory=list)
+    excludes: list = field(default_factory=list)
+    root: str = ""
+    bundle: str = ""
+    manifest: str = ""
+    checksums: str = ""
+    note: str = ""
+    shard: str = ""
+    report: str = "-"
+    sidecars: bool = False
+    raw: bool = False
+    prune: bool = False
+
+
+@dataclass
+class Entry:
+    name: str
+    path: str
+    node: object
+    walked: bool = False
+    digest: str | None = None
+    loose: bool = False  # a file operand without --root
+    shared: bool = False  # every shard must check it
+
+
+class Refused(Exception):
+    """The run ends with status 2 before it signs anything."""
+
+
+def is_tail(name, path):
+    return f"/{path}".endswith(f"/{name}")
+
+
+def describes(line, entry):
+    kind, content = ("link", os.fsencode(entry.node.target)) if isinstance(entry.node, Link) else ("file", entry.node)
+    return bool(line) and line.kind == kind and line.digest == hashlib.new(line.hash, content).digest()
+
+
+class Model:
+    def __init__(self, disk, command):
+        self.disk, self.command, self.signing = disk, command, command.verb == "sign"
+        self.list = command.manifest or command.checksums
+        with_sidecars = command.sidecars or not (command.bundle or command.checksums)
+        self.ending = ".falcon" if command.raw else ".fsig" if with_sidecars else None
+        self.root = command.root or dirname(self.list)
+        self.folders = [path for path in command.operands if self.read(path) == FOLDER]
+        self.entries, self.checked, self.bundled, self.digested = {}, [], {}, set()
+        self.verified, self.repeated = False, set()
+
+        self.files, self.skipped, self.signature_files = {}, {}, 0
+        self.optional = set()  # names that may be in `skipped`, or not in the report at all
+        self.writable = set()
+        self.exits = set()  # filled early only where the manual does not give the report's lists
+        try:
+            self.run()
+        except Refused:
+            self.exits, self.writable = {2}, set()
+        self.place_report()
+        self.detailed = not self.exits
+        least = max(map(min, self.files.values()), default=0)
+        self.exits = self.exits or {least} | {
+            status for each in self.files.values() for status in each if status > least
+        }
+
+    def read(self, path, follow=True):
+        return self.disk.get(resolve(self.disk, path, follow))
+
+    def excluded(self, name):
+        parts = [part for each in lineage(name) for part in (each, basename(each))]
+        return any(fnmatchcase(part, glob) for glob in self.command.excludes for part in parts)
+
+    def ours(self, name):
+        return not self.command.shard or formats.in_shard(name, *map(int, self.command.shard.split("/")))
+
+    def skip(self, name, *reasons):
+        """The manual ranks no reason above another."""
+        also = ["excluded"] * self.excluded(name) + ["other-shard"] * (not self.ours(name))
+        self.skipped[name] = {*reasons, *also}
+
+    def run(self):
+        command = self.command
+        if command.bundle and not self.signing:
+            return self.verify_bundle()
+        self.gather()
+        if command.checksums and not self.verified:
+            return
+        self.select()
+        if self.signing:
+            return self.sign()
+        for entry in self.checked:
+            self.files[entry.name] = self.content(entry) or self.verify_file(entry)
+
+    # Which files
+
+    def gather(self):
+        command = self.command
+        if self.list:
+            return self.gather_list()
+        if len(self.folders) > 1 and not command.root:
+            raise Refused
+        for path in command.operands:
+            if not under(f"{path}/", command.root):
+                raise Refused
+            name = path[len(command.root) + 1 :] if command.root else "" if path in self.folders else basename(path)
+            if path in self.folders:
+                self.walk(name, resolve(self.disk, path))
+            else:
+                self.add(Entry(name, resolve(self.disk, path, False), self.read(path), loose=not command.root))
+                self.entries[name].shared = self.read(path) is None
+        if self.in_shards_way(command.bundle):
+            raise Refused
+
+    def in_shards_way(self, path):
+        return self.command.shard and any(under(path, folder) for folder in self.folders)
+
+    def add(self, entry):
+        if entry.name in self.entries:
+            self.repeated.add(entry.name)
+        self.entries[entry.name] = entry
+
+    def walk(self, name, folder):
+        if self.excluded(name):
+            return self.skip(name)
+        for path in [path for path in self.disk if dirname(path) == folder]:
+            if self.disk[path] == FOLDER:
+                self.walk(join(name, basename(path)), path)
+            else:
+                self.add(Entry(join(name, basename(path)), path, self.disk[path], walked=True))
+
+    def add_listed(self, folder, name, digest):
+        path = join(folder, name)
+        self.entries[name] = Entry(name, resolve(self.disk, path, False), self.read(path), digest=digest)
+        if digest:
+            self.digested |= {self.entries[name].path, resolve(self.disk, path)}
+
+    def gather_list(self):
+        content = self.read(self.list)
+        if self.command.checksums:
+            whole = Entry(basename(self.list), self.list, content, loose=True)
+            outcome = self.content(whole) or self.verify_sidecar(whole)
+            self.verified = outcome == GOOD
+            if not self.verified:
+                self.exits = outcome | ERROR if self.command.shard else set(outcome)
+                return
+            self.files[whole.name], self.signature_files = GOOD, 1
+        if not isinstance(content, bytes):
+            raise Refused
+        if basename(self.list) == "Release":
+            return self.gather_release(content)
+        listed = list(formats.list_entries(content))
+        for name, digest, exact in listed:
+            second = name.replace("\\", "/").strip(" ")
+            readings = [name] if exact or second in [each[0] for each in listed] else [name, second]
+            for reading in [each for each in readings if self.read(join(self.root, each), False)] or readings[-1:]:
+                self.add_listed(self.root, reading, digest)
+
+    def gather_release(self, content):
+        suite, indexes = dirname(self.list), {}
+        self.root = dirname(dirname(suite))
+        for name, digest in formats.release_entries(content).items():
+            self.add_listed(suite, name, digest)
+            indexes.setdefault(re.sub(r"\.[gx]z$", "", name), []).append(self.entries[name])
+        for index, forms in indexes.items():
+            forms = [form for form in forms if not self.excluded(form.name)]
+            there = [form for form in forms if form.node is not None]
+            for form in forms:
+                form.shared = basename(index) == "Packages"
+                if form.node is None and there:
+                    self.skip(self.entries.pop(form.name).name, "other-form")
+            sound = [form for form in there if not self.content(form)]
+            if sound and basename(index) == "Packages":
+                for name, digest in formats.package_entries(sound[0].name, sound[0].node).items():
+                    self.add_listed(self.root, name, digest)
+        if wrapped := self.read(join(suite, "InRelease")):
+            same = formats.clear_text(wrapped) == content
+            self.files["InRelease"] = GOOD if same else REJECTED
+
+    def select(self):
+        """Puts each entry in `checked`, `skipped` or the count. X is decided before X.fsig."""
+        owners, anywhere = {}, False
+        for entry in sorted(self.entries.values(), key=lambda entry: len(entry.path)):
+            stem, ending = splitext(entry.path)
+            if ending == self.ending and stem in owners:
+                if self.ours(owners[stem]):
+                    self.signature_files += 1
+                else:
+                    self.skip(entry.name, "other-shard")
+            elif (reasons := set(self.reasons(entry))) == {"orphan"}:
+                anywhere |= not self.signing
+                self.orphan(entry)
+            elif reasons:
+                self.skip(entry.name, *reasons)
+            else:
+                owners[entry.path], anywhere = entry.name, True
+                if self.ours(entry.name) or entry.shared:
+                    self.checked.append(entry)
+                else:
+                    self.skip(entry.name)
+        if any(entry.name in self.repeated for entry in self.checked) or not anywhere and not any(self.owed()):
+            raise Refused
+        if self.repeated:  # only among names that are not checked
+            self.exits = {0, 1, 2}
+
+    def reasons(self, entry):
+        command, (stem, ending) = self.command, splitext(entry.path)
+        if self.excluded(entry.name):
+            yield "excluded"
+        if command.bundle and entry.path == resolve(self.disk, command.bundle, False):
+            yield "bundle"
+        if self.bundle_line(entry):
+            return
+        target = command.bundle and entry.path == resolve(self.disk, command.bundle)
+        if target and ending in (".fsig", splitext(command.bundle)[1]):
+            yield "bundle"
+        if entry.path in (command.report, resolve(self.disk, command.report)) and not entry.digest:
+            yield "report"
+        if self.signing and basename(entry.path).startswith(TEMPORARY):
+            self.writable.add(entry.path)
+            yield "temporary"
+        if self.list:
+            path = join(self.root, entry.name)
+            own = ending in (".fsig", ".falcon") and path == self.list + ending
+            if entry.digest and (path == self.list or own and (entry.node is None or parses(entry.node, ending))):
+                yield "list"
+            if entry.node == FOLDER and not entry.digest:
+                empty = not any(under(other, resolve(self.disk, path)) for other in self.disk)
+                if empty or any(under(name, entry.name) for name in self.entries):
+                    yield "folder"
+        elif ending in (".fsig", ".falcon") and parses(self.disk.get(entry.path), ending):
+            yield from self.signature_reasons(entry, stem, ending)
+
+    def signature_reasons(self, entry, stem, ending):
+        signed = self.ending and entry.path + self.ending in self.disk
+        met = entry.walked or any(other.path == stem for other in self.entries.values())
+        if self.disk.get(stem, FOLDER) != FOLDER:
+            if met and not signed:
+                yield "signature"
+        elif entry.walked and ending == self.ending == ".fsig":
+            lines = lines_in(entry.node)
+            if any(line.kind == "seal" for line in lines):
+                if not signed and not self.command.bundle:
+                    yield "signature"
+            elif all(basename(line.name) == basename(stem) for line in lines):
+                yield from ["orphan"] * (self.command.prune or not self.command.bundle)
+
+    def orphan(self, entry):
+        name = entry.name.removesuffix(".fsig")
+        if not self.ours(name):
+            self.skip(entry.name, "orphan", "other-shard")
+        elif self.excluded(name):
+            self.skip(entry.name, "orphan", "excluded")
+        elif self.signing:
+            self.skip(entry.name, "orphan")
+            self.writable |= {entry.path} if self.command.prune else set()
+        else:
+            self.skip(entry.name, "orphan")
+            self.files[name] = REJECTED
+
+    def owed(self):
+        """The bundle's names that a folder must hold, but does not."""
+        starts = [path[len(self.root) + 1 :] if self.root else "" for path in self.folders]
+        for name in self.bundled:
+            held = name in self.entries and any(under(self.entries[name].path, each) for each in self.folders)
+            if not held and any(under(name, start) for start in starts) and not self.excluded(name):
+                yield name
+
+    # Verifying
+
+    def content(self, entry):
+        """What is wrong with a file whatever its signature says, or None."""
+        if entry.node is None:
+            return REJECTED if self.list and entry.path != self.list else REJECTED | ERROR
+        if entry.node == PIPE or isinstance(entry.node, Link) and (self.command.raw or not entry.walked):
+            return ERROR
+        if entry.node == FOLDER:
+            return REJECTED | ERROR if entry.digest else ERROR
+        if entry.digest and entry.digest != hashlib.sha256(entry.node).hexdigest():
+            return REJECTED
+        if self.command.raw and entry.node.startswith(b"falcongpu/"):
+            return ERROR
+        return None
+
+    def accepts(self, line, entry):
+        named = is_tail(line.name, entry.path) if entry.loose else line.name == entry.name
+        trusted = line.genuine and line.key in self.command.keys and self.command.note in ("", line.note)
+        return named and trusted and describes(line, entry)
+
+    def verify_file(self, entry):
+        if self.command.checksums:
+            return GOOD
+        if not self.command.raw:
+            return self.verify_sidecar(entry)
+        signature = self.read(entry.path + ".falcon")
+        if not isinstance(signature, bytes | None):
+            return REJECTED | ERROR
+        return GOOD if any(formats.verifies(key, entry.node, signature) for key in self.command.keys) else REJECTED
+
+    def verify_sidecar(self, entry):
+        sidecar = self.read(entry.path + ".fsig")
+        if not isinstance(sidecar, bytes | None):
+            return REJECTED | ERROR
+        if any(line and self.accepts(line, entry) for line in lines_in(sidecar)):
+            return GOOD if all(lines_in(sidecar)) else GOOD | REJECTED
+        return REJECTED
+
+    def bundle_line(self, entry):
+        names = [name for name in self.bundled if is_tail(name, entry.path)] if entry.loose else [entry.name]
+        return self.bundled.get(max(names, key=len, default=None))
+
+    def verify_bundle(self):
+        bundle = self.read(self.command.bundle)
+        counting = [names for key in self.command.keys if (names := formats.sealed(bundle, key))]
+        self.bundled, self.verified = (counting[0], True) if counting else ({}, False)
+        self.gather()
+        if not counting:
+            self.exits = {1, 2}
+            return
+        self.select()
+        for entry in self.checked:
+            line = self.bundle_line(entry)
+            self.files[entry.name] = self.content(entry) or (GOOD if line and self.accepts(line, entry) else REJECTED)
+        self.files |= {name: REJECTED for name in self.owed() if self.ours(name)}
+        self.optional = {name for name in self.bundled if self.excluded(name) or not self.ours(name)}
+
+    # Signing
+
+    def sign(self):
+        command = self.command
+        if self.ending and any(".git" in entry.path.split("/")[:-1] for entry in self.checked):
+            raise Refused
+        if command.bundle:
+            self.place_bundle()
+        for entry in self.checked:
+            outcome = self.files[entry.name] = self.content(entry) or self.sign_file(entry)
+            if self.ending and 0 in outcome:
+                self.writable.add(entry.path + self.ending)
+        if command.bundle and all(0 in outcome for outcome in self.files.values()):
+            self.writable.add(resolve(self.disk, command.bundle))
+
+    def sign_file(self, entry):
+        if not self.ending:
+            return GOOD
+        if self.list and not under(entry.path, self.root):
+            return ERROR
+        old = self.disk.get(entry.path + self.ending)
+        outcome = self.replacing(old, self.ending)
+        for line in filter(None, lines_in(old) if self.ending == ".fsig" else []):
+            if line.name != entry.name and (is_tail(line.name, entry.name) or is_tail(entry.name, line.name)):
+                if outcome == GOOD and line.genuine and line.key in self.command.keys:
+                    return REJECTED
+                outcome |= REJECTED
+        return outcome
+
+    def replacing(self, old, ending):
+        """Whether a signature may take the place of what is there."""
+        if old is None or parses(old, ending):
+            return GOOD
+        if isinstance(old, Link) or old == b"":
+            return GOOD | ERROR
+        start = (b'{"format":"falcongpu/1"',) if ending == ".fsig" else (b"\x39", b"\x3a")
+        return GOOD if isinstance(old, bytes) and old.startswith(start) else ERROR
+
+    def place_bundle(self):
+        command, old = self.command, self.read(self.command.bundle)
+        if self.strays(command.bundle) or self.replacing(old, ".fsig") == ERROR:
+            raise Refused
+
+    # The report
+
+    def trees(self):
+        return self.folders + [self.root] * bool(self.root)
+
+    def strays(self, path):
+        """Whether it is a link in the tree that no output may be written through."""
+        target = resolve(self.disk, path)
+        inside = [any(under(each, tree) for tree in self.trees()) for each in (path, target)]
+        return target != path and inside[0] and not (inside[1] and splitext(path)[1] == splitext(target)[1])
+
+    def place_report(self):
+        command = self.command
+        if command.report == "-":
+            return
+        path = resolve(self.disk, command.report)
+        old, named = self.disk.get(path), [*command.operands, command.bundle, self.list]
+        named += [entry.path for entry in self.entries.values() if not entry.walked]
+        taken = self.digested | {resolve(self.disk, each) for each in named}
+        taken |= {each + (self.ending or ".fsig") for each in named + [entry.path for entry in self.checked]}
+        if not self.signing:
+            taken |= {
+                join(start, name) for start in ([self.root] if self.root else self.folders) for name in self.bundled
+            }
+            if self.ending and path + self.ending in self.disk and any(under(path, each) for each in self.folders):
+                taken.add(path)
+        guarded = list(self.folders)
+        if not self.verified:
+            guarded += filter(None, [self.root, dirname(self.list), dirname(command.bundle)])
+        spare = old in (None, b"") or isinstance(old, bytes) and old.startswith(b'{"format":"falcongpu-report/1"')
+        if path in taken or self.strays(command.report) or not spare and any(under(path, each) for each in guarded):
+            self.exits = {2}
+            self.writable.discard(path)
+        elif self.disk.get(dirname(path)) != FOLDER or old == FOLDER:
+            self.exits = {2}
+        else:
+            self.writable.add(path)
+            if self.in_shards_way(command.report):
+                self.exits = {2}
+            elif path.endswith((".fsig", ".falcon")):  # it may be taken for a signature's place
+                self.exits = {0, 1, 2}
