@@ -15,12 +15,13 @@ find_package(doctest REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS unit/*.cpp)
 add_executable(falcongpu_tests ${sources} fuzz/targets.cpp)
-target_link_libraries(falcongpu_tests PRIVATE falcongpu_core falcongpu::verify doctest::doctest)
+target_link_libraries(falcongpu_tests PRIVATE falcongpu_core falcongpu_reference falcongpu::verify doctest::doctest)
 # The tests spend their time in the library, so optimising them only slows the build.
 target_compile_options(falcongpu_tests PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:-O1>")
 if(CMAKE_CROSSCOMPILING) # an emulator is too slow for the rest
-  add_executable(falcongpu_known_answers unit/main.cpp unit/support.cpp unit/known_answers_test.cpp)
-  target_link_libraries(falcongpu_known_answers PRIVATE falcongpu_core doctest::doctest)
+  add_executable(falcongpu_known_answers unit/main.cpp unit/support.cpp unit/known_answers_test.cpp
+                 unit/reference_test.cpp)
+  target_link_libraries(falcongpu_known_answers PRIVATE falcongpu_core falcongpu_reference doctest::doctest)
   target_compile_options(falcongpu_known_answers PRIVATE -O0)
 endif()
 if(FALCONGPU_WITH_CUDA)

@@ -8,7 +8,7 @@
 // key is h = g / f mod q. A message hashes to a polynomial c, and a signature is a short pair (s1, s2) with
 // s1 + s2 h = c mod q, of which only s2 is sent. The rows of B = [[g, -f], [G, -F]] span the lattice of pairs
 // with s1 + s2 h = 0 mod q, so the signer finds a lattice point near (c, 0) and takes the difference.
-// That point must be drawn from a Gaussian: any other choice also verifies, but gives B away in time.
+// That point is drawn from a Gaussian. Any near point would verify, but a biased choice leaks B.
 //
 // Sign and Verify are at the end. Comments that start with "Beyond the specification" mark the places where
 // the known answers settle something that the specification leaves open or writes differently.
@@ -186,15 +186,13 @@ struct Decomposition {
 };
 
 // Algorithm 8, LDL*. Writes G as L D L*, with L = [[1, 0], [L10, 1]] and D diagonal.
-// Beyond the specification: its L10 = G10 / G00 and D11 = G11 - L10 L10* G00 are equal, but round
-// differently.
+// Beyond the specification: its L10 = G10 / G00 and D11 = G11 - L10 L10* G00 would round differently.
 Decomposition LDL(const Gram& G) {
   const Fourier ratio = G.G01 / G.G00;
   return {.L10 = adjoint(ratio), .D00 = G.G00, .D11 = G.G11 - ratio * adjoint(G.G01)};
 }
 
-// Algorithm 9, ffLDL*. Each entry of D is split into a Gram matrix of half the degree, and decomposed in
-// turn.
+// Algorithm 9, ffLDL*. Splits each entry of D into a Gram matrix of half the degree, and decomposes that.
 Tree ffLDL(const Gram& G) {
   const auto [L10, D00, D11] = LDL(G);
   if (L10.size() == 2) return {L10, {Tree{.leaf = D00[0].re}, Tree{.leaf = D11[0].re}}};
@@ -203,9 +201,9 @@ Tree ffLDL(const Gram& G) {
   return {L10, {ffLDL({d00, d01, d00}), ffLDL({d10, d11, d10})}};
 }
 
-// The last step of Keygen (algorithm 4) turns each leaf into a width for SamplerZ, sigma' = sigma /
-// sqrt(leaf). This also says whether all of them are in the range that SamplerZ is right for. Beyond the
-// specification: a leaf holds 1 / sigma'.
+// The last step of Keygen (algorithm 4): each leaf becomes a width, sigma' = sigma / sqrt(leaf).
+// Says whether they are all in the range that SamplerZ is right for.
+// Beyond the specification: a leaf holds 1 / sigma'.
 bool normalise(Tree& T, const Parameters& parameters) {
   if (!T.children.empty())
     return normalise(T.children[0], parameters) && normalise(T.children[1], parameters);
