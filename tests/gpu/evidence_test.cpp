@@ -2,6 +2,7 @@
 #include "core/base/threads.hpp"
 #include "core/pipeline/key_generator.hpp"
 #include "tests/gpu/probes.hpp"
+#include "tests/unit/leaf_widths.hpp"
 #include "tests/unit/statistics.hpp"
 
 namespace falcongpu::test {
@@ -32,22 +33,14 @@ SignatureFit fit_on_gpu(u64 signatures) {
   return fit_of<9>(tally.sums(), signatures);
 }
 
-struct Moments {
-  double count = 0;
-  double sum = 0;
-  double squares = 0;
-
-  void add(double value) { *this = {count + 1, sum + value, squares + value * value}; }
-  [[nodiscard]] double mean() const { return sum / count; }
-  [[nodiscard]] double variance_of_mean() const { return (squares - sum * mean()) / (count - 1) / count; }
-};
+constexpr std::size_t kWarps = 2112;     // as many as an H100 runs at once
+constexpr double kCustomaryLimit = 4.5;  // for Welch's t
 
 // Warps draw their places by lot, and so do the keys, since where a key lies in memory affects its speed.
 // Warps of one launch affect each other too, so a launch gives each key one sample: its lag behind the rest.
 double largest_welch_t(Leak leak, int launches) {
   constexpr u32 kKeys = 4;
   constexpr u32 kApart = 8;  // keys so far apart are aligned alike
-  constexpr std::size_t kWarps = 2112;
   std::vector<falcon::TreeKey<9>> trees;
   for (const SecretKey& key : test_keys(Degree::falcon512, kKeys)) trees.push_back(tally_key<9>(key)->tree);
   std::vector<falcon::TreeKey<9>> table(kKeys * kApart);
@@ -73,8 +66,7 @@ double largest_welch_t(Leak leak, int launches) {
   double gap = 0;
   for (const Moments& a : by_key) {
     for (const Moments& b : by_key) {
-      largest =
-          std::max(largest, (a.mean() - b.mean()) / std::sqrt(a.variance_of_mean() + b.variance_of_mean()));
+      largest = std::max(largest, welch_t(a, b));
       gap = std::max(gap, a.mean() - b.mean());
     }
   }
@@ -82,6 +74,28 @@ double largest_welch_t(Leak leak, int launches) {
           " warps of ", all_warps.mean(), " cycles; largest gap between keys ", gap, " cycles; largest t ",
           largest);
   return largest;
+}
+
+// In a real tree a leaf's width goes with its position, so here each leaf of each warp draws its width by
+// lot. Position, memory, neighbours and launch are then independent of the width: they add noise, but cannot
+// bias t.
+double welch_t_of_leaves(Leak leak, int launches) {
+  const auto key = tally_key<9>(test_keys(Degree::falcon512, 1)[0]);
+  std::vector<double> inverse_widths(kWarps * falcon::Params<9>::kN);
+  Moments narrow;
+  Moments wide;
+  std::mt19937_64 random(1);
+  for (int launch = 0; launch < launches; ++launch) {
+    for (double& inverse_width : inverse_widths) inverse_width = random() % 2 == 0 ? kNarrowLeaf : kWideLeaf;
+    const std::vector<u64> cycles = cycles_of_leaves(key->tree, inverse_widths, {random(), random()}, leak);
+    for (std::size_t leaf = 0; leaf < cycles.size(); ++leaf)
+      (inverse_widths[leaf] == kNarrowLeaf ? narrow : wide).add(static_cast<double>(cycles[leaf]));
+  }
+  MESSAGE(std::string(leak == Leak::none ? "as built" : "without sigma_min/sigma"), ": ",
+          launches * inverse_widths.size(), " leaves; narrow ", narrow.mean(), " cycles, wide ", wide.mean(),
+          "; gap ", narrow.mean() - wide.mean(), " with a standard error of ",
+          standard_error_of_gap(narrow, wide), "; t ", welch_t(narrow, wide));
+  return welch_t(narrow, wide);
 }
 
 }  // namespace
@@ -118,9 +132,13 @@ TEST_SUITE("long-gpu" * doctest::skip()) {
   }
 
   TEST_CASE("the time that a warp takes does not tell its key, though a leaky control's does") {
-    constexpr double kCustomaryLimit = 4.5;
     CHECK(largest_welch_t(Leak::none, 400) < kCustomaryLimit);
     CHECK(largest_welch_t(Leak::deliberate, 100) > kCustomaryLimit);
+  }
+
+  TEST_CASE("narrow and wide leaves take as long, though not in a control without sigma_min/sigma") {
+    CHECK(std::abs(welch_t_of_leaves(Leak::none, 100)) < kCustomaryLimit);
+    CHECK(welch_t_of_leaves(Leak::deliberate, 4) > kCustomaryLimit);
   }
 }
 

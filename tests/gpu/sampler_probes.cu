@@ -77,11 +77,14 @@ void GpuTally::add(std::span<const Signed<9>> items) {
 }
 
 std::vector<double> GpuTally::sums() const {
-  std::vector<double> of_lanes(std::size_t{kLanes} * kLength);
-  stream_.copy(of_lanes.data(), TallyMemory::in(memory_).sums, of_lanes.size() * sizeof(double));
-  stream_.finish();
   std::vector<double> sums(kLength);
-  for (std::size_t at = 0; at < of_lanes.size(); ++at) sums[at / kWarp % kLength] += of_lanes[at];
+  std::vector<double> of_warp(std::size_t{kWarp} * kLength);
+  for (std::size_t warp = 0; warp < kLanes / kWarp; ++warp) {
+    stream_.copy(of_warp.data(), TallyMemory::in(memory_).sums + warp * of_warp.size(),
+                 of_warp.size() * sizeof(double));
+    stream_.finish();
+    for (std::size_t at = 0; at < of_warp.size(); ++at) sums[at / kWarp] += of_warp[at];
+  }
   return sums;
 }
 

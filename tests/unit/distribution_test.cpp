@@ -1,6 +1,10 @@
 // A wrong sampler still makes valid signatures, and leaks the key. These tests look at what it draws.
+#include <functional>
+#include <utility>
+
 #include "core/falcon/gaussian.hpp"
 #include "core/pipeline/checksums.hpp"
+#include "tests/unit/leaf_widths.hpp"
 #include "tests/unit/statistics.hpp"
 
 namespace falcongpu::test {
@@ -52,6 +56,39 @@ IntegerFit integer_fit(double width_error) {
   return fit;
 }
 
+struct CountingReader : DirectReader {
+  u32* trials;
+
+  [[nodiscard]] TrialBytes trial_at(u32 position) const {
+    ++*trials;
+    return DirectReader::trial_at(position);
+  }
+};
+
+// Welch's t between the trials that narrow and wide leaves take. Widths and centres are drawn by lot.
+template <int Variant>
+double welch_t_of_trials() {
+  constexpr u64 kStreams = 1000;
+  SeededRandom random(1);
+  const auto centre = [&random] { return static_cast<double>(random.below(1 << 30)) * 0x1p-20 - 512; };
+  Bytes stream(kStreamBytes<9>);
+  Moments narrow;
+  Moments wide;
+  for (u64 seed = 0; seed < kStreams; ++seed) {
+    for (int block = 0; block < kStreamBlocks<9>; ++block) write_stream_block({seed}, block, stream.data());
+    u32 trials = 0;
+    GaussianSampler<Variant, CountingReader> sampler({{stream.data()}, &trials});
+    for (int leaf = 0; leaf < Params<9>::kN; ++leaf) {
+      const bool is_narrow = random.below(2) == 0;
+      sampler({centre(), centre()}, is_narrow ? kNarrowLeaf : kWideLeaf);
+      (is_narrow ? narrow : wide).add(std::exchange(trials, 0));
+    }
+  }
+  MESSAGE("trials of a narrow leaf ", narrow.mean(), ", of a wide one ", wide.mean(), "; t ",
+          welch_t(narrow, wide));
+  return welch_t(narrow, wide);
+}
+
 constexpr u32 kSignatures = 4000;
 
 template <int LogN>
@@ -65,8 +102,10 @@ class HostTally {
     ++count_;
   }
 
-  [[nodiscard]] SignatureFit fit() const {
-    REQUIRE(count_ > kSignatures * 9 / 10);
+  [[nodiscard]] u64 count() const { return count_; }
+
+  [[nodiscard]] SignatureFit fit(u32 attempts = kSignatures) const {
+    REQUIRE(count_ > attempts * 9 / 10);
     return fit_of<LogN>(sums_, count_);
   }
 
@@ -79,31 +118,49 @@ class HostTally {
   u64 count_ = 0;
 };
 
-// Signs with a tree whose first leaves are too wide, behind the pipeline's back.
-SignatureFit fit_with_wrong_leaves(int pairs_of_leaves, double factor) {
+using Tree = ExpandedKey<9, Complex*>;
+
+// Signs with a damaged tree, behind the pipeline's back.
+HostTally<9> sign_with_damage(const std::function<void(Tree)>& damage, u32 attempts) {
   const SecretKeys keys = test_keys(Degree::falcon512, 1);
   const auto wrong = tally_key<9>(keys[0]);
-  const ExpandedKey<9, Complex*> tree = {wrong->tree.expanded.data()};
-  for (int i = 0; i < pairs_of_leaves; ++i) tree.leaves()[i] = tree.leaves()[i] * (1 / factor);
+  damage({wrong->tree.expanded.data()});
   wrong->tree.checksum = checksum_of(wrong->tree);
   const std::unique_ptr<cpu::Worker> signer = cpu::make_scalar_signer(Degree::falcon512, KeyMode::tree);
   HostTally<9> tally(keys[0]);
-  for (u64 message = 0; message < kSignatures; ++message) {
+  for (u64 message = 0; message < attempts; ++message) {
     const Item item = {0, sizeof message};
     Result result{};
     std::array<u64, kSignatureSlotWords<9>> words{};
-    signer->run({{1, 1, static_cast<u32>(message), Params<9>::kPaddedBytes},
-                 &item,
-                 &message,
-                 &result,
-                 words.data(),
-                 object_bytes(wrong->tree).data(),
-                 KeyMode::tree},
+    const Order order = {.count = 1,
+                         .payload_words = 1,
+                         .first_index = static_cast<u32>(message),
+                         .length_limit = Params<9>::kPaddedBytes};
+    signer->run({.order = order,
+                 .items = &item,
+                 .payload = &message,
+                 .results = &result,
+                 .output = words.data(),
+                 .keys = object_bytes(wrong->tree).data(),
+                 .key_mode = KeyMode::tree},
                 0, 1);
     if (result.outcome == Outcome::done)
       tally.add(message, object_bytes(words).subspan(kSignatureLead, result.size));
   }
-  return tally.fit();
+  return tally;
+}
+
+SignatureFit fit_with_wrong_leaves(int pairs_of_leaves, double factor) {
+  const auto widen = [=](Tree tree) {
+    for (int i = 0; i < pairs_of_leaves; ++i) tree.leaves()[i] = tree.leaves()[i] * (1 / factor);
+  };
+  return sign_with_damage(widen, kSignatures).fit();
+}
+
+// Level 0 is next to the leaves.
+HostTally<9> sign_with_levels_zeroed(int lowest, int levels, u32 attempts) {
+  return sign_with_damage([=](Tree tree) { std::fill_n(tree.level(lowest), levels * Tree::kRow, Complex{}); },
+                          attempts);
 }
 
 }  // namespace
@@ -121,12 +178,37 @@ TEST_CASE("the test of integer samples catches a wrong table entry, and a width 
   CHECK(integer_fit<CumulativeTable>(0.01).all.deviations() > kTooFar);
 }
 
+TEST_CASE("narrow and wide leaves take as many trials, though not in a control without sigma_min/sigma") {
+  CHECK(std::abs(welch_t_of_trials<9>()) < kTooFar);
+  CHECK(welch_t_of_trials<kUnscaled>() > kTooFar);
+}
+
 TEST_CASE("the test of signatures catches widths that are 1% out, and two leaves that are 10% out") {
   const SignatureFit all = fit_with_wrong_leaves(Params<9>::kHalf, 1.01);
   CHECK(all.norm > kTooFar);
   CHECK(all.coefficients > kTooFar);
   CHECK_FALSE(fit_with_wrong_leaves(1, 1.1).is_good());
   CHECK(fit_with_wrong_leaves(0, 1).is_good());
+}
+
+TEST_CASE("only the covariances catch a tree whose two lowest levels of L10 are zero") {
+  const SignatureFit fit = sign_with_levels_zeroed(0, 2, kSignatures).fit();
+  INFO(fit.text());
+  CHECK(fit.is_good_but_for_covariances());
+  CHECK(fit.covariances.worst_level > kTooFar);
+  CHECK_FALSE(fit.is_good());
+}
+
+TEST_CASE(
+    "the covariances catch any one level of L10 that is zero, except the root, where nothing is signed") {
+  constexpr int kRoot = 8;
+  constexpr u32 kAttempts = kSignatures / 4;  // which is quicker, and only harder
+  for (int level = 0; level < kRoot; ++level) {
+    const SignatureFit fit = sign_with_levels_zeroed(level, 1, kAttempts).fit(kAttempts);
+    INFO("level ", level, ", ", fit.text());
+    CHECK(fit.covariances.worst_level > kTooFar);
+  }
+  CHECK(sign_with_levels_zeroed(kRoot, 1, 100).count() == 0);
 }
 
 TEST_SUITE("backend") {

@@ -1,5 +1,6 @@
 // The sampler's shortcuts must decide exactly as the specification's plain algorithms do.
 #include <algorithm>
+#include <utility>
 
 #include "core/base/threads.hpp"
 #include "core/falcon/gaussian.hpp"
@@ -44,6 +45,48 @@ std::vector<double> sample_until_dry(Reader reader) {
   return samples;
 }
 
+// The odds that a trial is accepted: in all, if it takes the exact test, and if that reads a second byte.
+struct Acceptance {
+  double overall = 0;
+  double if_exact = 0;
+  double if_longer = 0;
+};
+
+// Sums over every proposal. A first byte that equals the threshold's leaves the decision to the rest.
+Acceptance acceptance_at(double fraction, double inverse_sigma) {
+  static const std::vector<Number> table = reverse_cumulative_table();
+  const double ccs = inverse_sigma * Params<9>::kSigmaMin;
+  Acceptance odds;
+  double at_least = 1;
+  for (int z0 = 0; z0 < std::ssize(table); ++z0) {
+    const double above =
+        (static_cast<double>(table[z0].first) + static_cast<double>(table[z0].second) * 0x1p-64) / 256;
+    const double proposed = (std::exchange(at_least, above) - above) / 2;
+    for (const int z : {-z0, 1 + z0}) {
+      const u64 threshold = acceptance_threshold(exponent_of({z, z0}, fraction, inverse_sigma), ccs);
+      const auto first = static_cast<i32>(threshold >> 56);
+      const double rest = static_cast<double>(threshold << 8) * 0x1p-64;
+      const i32 k = rough_threshold<i32>(static_cast<float>(z), static_cast<float>(z0),
+                                         static_cast<float>(fraction), {inverse_sigma, ccs});
+      odds.overall += proposed * static_cast<double>(threshold) * 0x1p-64;
+      odds.if_longer += proposed * rest;
+      for (const i32 byte : {(k + 255) % 256, k % 256})
+        odds.if_exact += proposed / 2 * (byte == first ? rest : byte < first ? 1 : 0);
+    }
+  }
+  return odds;
+}
+
+struct Range {
+  double least = 1;
+  double most = 0;
+
+  void add(double odds) { *this = {std::min(least, odds), std::max(most, odds)}; }
+  [[nodiscard]] std::pair<long, long> in_thousandths() const {
+    return {std::lround(1000 * least), std::lround(1000 * most)};
+  }
+};
+
 }  // namespace
 
 TEST_CASE("the base sampler counts table entries exactly, at every edge") {
@@ -86,6 +129,36 @@ TEST_CASE("exactly two bytes in 256 take the exact path, whatever the threshold"
     REQUIRE(needs_exact_test(k, k % 256));
     REQUIRE(needs_exact_test(k, (k + 255) % 256));
   }
+}
+
+// These are the figures in falcongpu-security(7).
+TEST_CASE("the odds of acceptance are constant, but not among the trials that take the exact test") {
+  constexpr int kWidths = 65;
+  constexpr int kCentres = 1024;
+  constexpr double kNarrowest = Params<9>::kSigmaMin + 1e-9;
+  Range overall;
+  Range if_exact;
+  Range if_longer;
+  Range if_exact_by_width;
+  Range if_longer_by_width;
+  for (int width = 0; width < kWidths; ++width) {
+    const double sigma = kNarrowest + (kSigmaMax - 1e-9 - kNarrowest) * width / (kWidths - 1);
+    Acceptance sum;
+    for (int centre = 0; centre < kCentres; ++centre) {
+      const Acceptance odds = acceptance_at((centre + 0.5) / kCentres, 1 / sigma);
+      overall.add(odds.overall);
+      if_exact.add(odds.if_exact);
+      if_longer.add(odds.if_longer);
+      sum.if_exact += odds.if_exact;
+      sum.if_longer += odds.if_longer;
+    }
+    if_exact_by_width.add(sum.if_exact / kCentres);
+    if_longer_by_width.add(sum.if_longer / kCentres);
+  }
+  CHECK(overall.most - overall.least < 0x1p-44);
+  CHECK(overall.in_thousandths() == std::pair(576L, 576L));
+  for (const Range& r : {if_exact, if_longer, if_exact_by_width, if_longer_by_width})
+    MESSAGE(r.least, " ", r.most);
 }
 
 TEST_CASE("the GPU's ring gives the same samples as reading the stream directly, and both end") {

@@ -1,4 +1,4 @@
-// Chi-square tests, each given as a distance from chance in standard deviations.
+// Chi-square tests and Welch's t, each given as a distance from chance in standard deviations.
 #pragma once
 
 #include <numeric>
@@ -47,6 +47,24 @@ struct ChiSquare {
   }
 };
 
+struct Moments {
+  double count = 0;
+  double sum = 0;
+  double squares = 0;
+
+  void add(double value) { *this = {count + 1, sum + value, squares + value * value}; }
+  [[nodiscard]] double mean() const { return sum / count; }
+  [[nodiscard]] double variance_of_mean() const { return (squares - sum * mean()) / (count - 1) / count; }
+};
+
+inline double standard_error_of_gap(const Moments& a, const Moments& b) {
+  return std::sqrt(a.variance_of_mean() + b.variance_of_mean());
+}
+
+inline double welch_t(const Moments& a, const Moments& b) {
+  return (a.mean() - b.mean()) / standard_error_of_gap(a, b);
+}
+
 // P(chi-square with 2 k degrees of freedom exceeds x), which is a Poisson sum.
 inline double chi_square_tail(int k, double x) {
   double tail = 0;
@@ -69,22 +87,58 @@ std::vector<double> norm_odds() {
   return odds;
 }
 
+// The worst of thousands of figures goes this much further by chance than one does.
+inline constexpr double kAllowanceForWorst = 1.5;
+
+struct CovarianceFit {
+  double worst_level = 0;  // of the tree, each with a chi-square of its own
+  double worst_single = 0;
+
+  [[nodiscard]] bool is_good() const {
+    return std::abs(worst_level) < kTooFar && worst_single < kTooFar + kAllowanceForWorst;
+  }
+};
+
+template <int LogN>
+CovarianceFit covariance_fit(std::span<const double> sums) {
+  CovarianceFit fit;
+  for (int log_size = 0; log_size < LogN; ++log_size) {
+    ChiSquare level;
+    for (int at = 0; at < falcon::Params<LogN>::kHalf; ++at) {
+      const std::span<const double> three = sums.subspan(Sums<LogN>::products_at(log_size, at), 3);
+      for (const double part : three.first(2)) {
+        const double deviations = part / std::sqrt(three[2] / 2);
+        level += {deviations * deviations, 1};
+        fit.worst_single = std::max(fit.worst_single, std::abs(deviations));
+      }
+    }
+    REQUIRE(std::isfinite(level.sum));
+    if (std::abs(level.deviations()) > std::abs(fit.worst_level)) fit.worst_level = level.deviations();
+  }
+  return fit;
+}
+
 struct SignatureFit {
   double norm;
   double coefficients;
-  double means;  // along the Gram-Schmidt directions, as are the next two
+  double means;  // along the Gram-Schmidt directions, as are the rest
   double variances;
-  double worst_direction;  // of 2 n, so chance takes it further
+  double worst_direction;
+  CovarianceFit covariances;
 
-  [[nodiscard]] bool is_good() const {
+  [[nodiscard]] bool is_good_but_for_covariances() const {
     return std::max({std::abs(norm), std::abs(coefficients), std::abs(means), std::abs(variances),
-                     worst_direction - 1.5}) < kTooFar;
+                     worst_direction - kAllowanceForWorst}) < kTooFar;
   }
+
+  [[nodiscard]] bool is_good() const { return is_good_but_for_covariances() && covariances.is_good(); }
 
   [[nodiscard]] std::string text() const {
     return concat("deviations: norm ", std::to_string(norm), ", coefficients ", std::to_string(coefficients),
                   ", means ", std::to_string(means), ", variances ", std::to_string(variances),
-                  ", worst direction ", std::to_string(worst_direction));
+                  ", worst direction ", std::to_string(worst_direction), ", covariances at the worst level ",
+                  std::to_string(covariances.worst_level), ", worst covariance ",
+                  std::to_string(covariances.worst_single));
   }
 };
 
@@ -111,7 +165,10 @@ SignatureFit fit_of(std::span<const double> sums, u64 signatures) {
   }
   return {ChiSquare::of(sums.subspan(S::kNorms, S::kBins), norm_odds<LogN>()).deviations(),
           ChiSquare::of(sums.subspan(S::kCoefficients, S::kBins), coefficient_odds).deviations(),
-          means.deviations(), variances.deviations(), worst};
+          means.deviations(),
+          variances.deviations(),
+          worst,
+          covariance_fit<LogN>(sums)};
 }
 
 template <int LogN>

@@ -36,7 +36,13 @@ struct Sums {
   static constexpr int kCoefficients = kNorms + kBins;
   static constexpr int kMeans = kCoefficients + kBins;
   static constexpr int kSquares = kMeans + kDirections;
-  static constexpr int kLength = kSquares + kDirections;
+  static constexpr int kProducts = kSquares + kDirections;
+  static constexpr int kLength = kProducts + 3 * LogN * falcon::Params<LogN>::kHalf;
+
+  // Each value of L10 has three sums of one complex product: its two parts, and its squared magnitude.
+  static FG_HD int products_at(int log_size, int at) {
+    return kProducts + 3 * (log_size * falcon::Params<LogN>::kHalf + at);
+  }
 
   // The outer bins take all that lies beyond.
   static FG_HD int bin_of(double from_middle) {
@@ -83,6 +89,17 @@ struct Tally {
                          [this](int j, u32 s2_h) { vector[j] = centred(residues[j] + 8 * kQ - s2_h); });
   }
 
+  // `left` and `right` are one FFT value of the coordinates under each child of a node. L10 is there to make
+  // them uncorrelated, so an error in a value of L10 moves the mean of their product in proportion.
+  FG_HD void add_product(int log_size, int at, const falcon::Complex& left,
+                         const falcon::Complex& right) const {
+    const falcon::Complex product = left * conj(right);
+    const auto three = sums + S::products_at(log_size, at);
+    three[0] += product.re;
+    three[1] += product.im;
+    three[2] += squared_magnitude(product);
+  }
+
   // Sums the coordinates along the Gram-Schmidt vectors, in units of sigma, and returns their squared norm.
   // With B = L B~, they are s B^-1 L, and the tree holds L.
   [[nodiscard]] FG_HD double project() const {
@@ -103,7 +120,10 @@ struct Tally {
       const int size = 1 << log_size;
       for (int at = 0; at < P::kHalf; ++at) {
         const int left = at / size * 2 * size + at % size;
-        now[left] = now[left] + now[left + size] * tree.level(log_size)[at];
+        const Complex right = now[left + size];
+        const Complex corrected = now[left] + right * tree.level(log_size)[at];
+        add_product(log_size, at, corrected, right);
+        now[left] = corrected;
       }
       if (size == 1) break;
       for (int at = 0; at < P::kN; at += 2) {
