@@ -1,6 +1,7 @@
 // The GPU back end. Each slot has a stream of its own, so one batch's copies overlap others' kernels.
 #include <algorithm>
 #include <cstdlib>
+#include <cstring>
 
 #include "core/base/error.hpp"
 #include "core/pipeline/backend.hpp"
@@ -19,17 +20,27 @@ std::size_t free_memory(int device) {
   return free;
 }
 
+// Each array lies right behind its stamp.
+constexpr std::size_t kStampBytes = alignof(Item);
+
+template <class T>
+constexpr std::size_t stamped_bytes(std::size_t count) {
+  return kStampBytes + count * sizeof(T);
+}
+
 SlotMemory carve_arrays(Carver& carver, SlotShape shape, const Program& program) {
-  const auto take = [&carver]<class T>(std::span<T>& array, std::size_t count) {
-    T* const first = carver.take<T>(count);
-    if (first != nullptr) array = {first, count};
+  const auto take = [&carver]<class T>(u64*& stamp, std::span<T>& array, std::size_t count) {
+    u8* const first = carver.take<u8>(stamped_bytes<T>(count));
+    if (first == nullptr) return;
+    stamp = reinterpret_cast<u64*>(first);
+    array = {reinterpret_cast<T*>(first + kStampBytes), count};
   };
   SlotMemory memory;
   memory.destination = Destination::device;
-  take(memory.items, shape.items);
-  take(memory.payload, shape.payload_words);
-  take(memory.results, shape.items);
-  take(memory.output, std::size_t{shape.items} * program.output_words());
+  take(memory.stamps.items, memory.items, shape.items);
+  take(memory.stamps.payload, memory.payload, shape.payload_words);
+  take(memory.stamps.results, memory.results, shape.items);
+  take(memory.stamps.output, memory.output, std::size_t{shape.items} * program.output_words());
   return memory;
 }
 
@@ -87,23 +98,25 @@ class GpuSlot final : public Slot {
     const std::size_t count = order.count;
     std::fill_n(on_host_.results.begin(), count, Result{});
     timer_.end_of("idle");
-    stream_.clear(on_device_.results.data(), count * sizeof(Result));
-    const std::size_t payload_bytes = order.payload_words * sizeof(u64);
+    const Stamps& host = on_host_.stamps;
+    const Stamps& device = on_device_.stamps;
+    stream_.clear(device.results, stamped_bytes<Result>(count));
+    const std::size_t payload_bytes = stamped_bytes<u64>(order.payload_words);
     if (2 * count > on_host_.items.size()) {  // one copy, with the gap between them, costs less than two
-      const auto to_payload = reinterpret_cast<u8*>(on_host_.payload.data()) - pinned_.data();
-      stream_.copy(device_.data(), pinned_.data(), static_cast<std::size_t>(to_payload) + payload_bytes);
+      const auto words_to_payload = static_cast<std::size_t>(host.payload - host.items);
+      stream_.copy(device.items, host.items, words_to_payload * sizeof(u64) + payload_bytes);
     } else {
-      stream_.copy(on_device_.items.data(), on_host_.items.data(), count * sizeof(Item));
-      stream_.copy(on_device_.payload.data(), on_host_.payload.data(), payload_bytes);
+      stream_.copy(device.items, host.items, stamped_bytes<Item>(count));
+      stream_.copy(device.payload, host.payload, payload_bytes);
     }
     timer_.end_of("copy in");
     place_.program->launch(
         {order, on_device_.items.data(), on_device_.payload.data(), on_device_.results.data(),
-         on_device_.output.data(), place_.keys, place_.key_mode},
+         on_device_.output.data(), place_.keys, place_.key_mode, device},
         scratch_, lanes_, {stream_, place_.block_threads, &timer_});
-    stream_.copy(on_host_.output.data(), on_device_.output.data(),
-                 count * place_.program->output_words() * sizeof(u64));
-    stream_.copy(on_host_.results.data(), on_device_.results.data(), count * sizeof(Result));
+    if (!on_host_.output.empty())
+      stream_.copy(host.output, device.output, stamped_bytes<u64>(count * place_.program->output_words()));
+    stream_.copy(host.results, device.results, stamped_bytes<Result>(count));
     timer_.end_of("copy out");
     stream_.mark();
   }
@@ -142,13 +155,28 @@ class GpuStation final : public Station {
   [[nodiscard]] u8* table() const { return table_.data(); }
   [[nodiscard]] const Stream& stream() const { return stream_; }
 
-  // fill(host memory) makes the bytes that arrive at `to`.
-  template <class Fill>
-  void upload(u8* to, std::size_t bytes, Fill fill) const {
-    const Memory staging(Side::pinned_host, bytes, place_.program->contents(), stream_);
-    fill(staging.data());
+  void upload_secret_keys(std::span<const SecretKey* const> keys, u8* to, std::size_t bytes) const {
+    const Memory staging(Side::pinned_host, bytes, Contents::secret, stream_);
+    u8* next = staging.data();
+    for (const SecretKey* key : keys) next = std::ranges::copy(key->raw_form(), next).out;
     stream_.copy(to, staging.data(), bytes);
     stream_.finish();
+  }
+
+  // The table is read back, since a lost copy would leave whatever keys were there before.
+  void load_public_keys(std::span<const PublicKey* const> keys, std::size_t bytes) const {
+    const Memory staging(Side::pinned_host, bytes, Contents::open, stream_);
+    copy_multipliers(keys, staging.data());
+    stream_.copy(table(), staging.data(), bytes);
+    stream_.finish();
+    std::memset(staging.data(), 0xff, bytes);  // no key has such residues
+    stream_.copy(staging.data(), table(), bytes);
+    stream_.finish();
+    const std::size_t each = bytes / keys.size();
+    for (std::size_t i = 0; i < keys.size(); ++i) {
+      if (std::memcmp(staging.data() + i * each, keys[i]->multiplier().data(), each) != 0)
+        throw Error("a public key changed on its way to the GPU", "suspect the hardware");
+    }
   }
 
   [[nodiscard]] u32 batch_size(u32 slots, u32 wanted) const override {
@@ -196,9 +224,7 @@ class GpuBackend final : public Backend {
     if (keys.empty()) return station;
     const std::size_t raw_bytes = keys.size() * keys.front()->raw_form().size();
     const Memory raw(Side::device, raw_bytes, Contents::secret, station->stream());
-    station->upload(raw.data(), raw_bytes, [keys](u8* to) {
-      for (const SecretKey* key : keys) to = std::ranges::copy(key->raw_form(), to).out;
-    });
+    station->upload_secret_keys(keys, raw.data(), raw_bytes);
     build_signing_table(degree, mode, raw.data(), static_cast<u32>(keys.size()), station->table(),
                         station->stream());
     return station;
@@ -207,8 +233,7 @@ class GpuBackend final : public Backend {
   std::unique_ptr<Station> verifier(Degree degree, std::span<const PublicKey* const> keys) override {
     const std::size_t bytes = keys.empty() ? 0 : keys.size() * keys.front()->multiplier().size_bytes();
     auto station = make_station(make_verify_program(degree, keys.empty()), bytes);
-    if (!keys.empty())
-      station->upload(station->table(), bytes, [keys](u8* to) { copy_multipliers(keys, to); });
+    if (!keys.empty()) station->load_public_keys(keys, bytes);
     return station;
   }
 
@@ -236,10 +261,11 @@ std::unique_ptr<Backend> make_gpu_backend(int device, const GpuTuning& tuning) {
   int devices = 0;
   const cudaError_t status = cudaGetDeviceCount(&devices);
   if (status != cudaSuccess) {
-    const char* const cause = status == cudaErrorInsufficientDriver
-                                  ? "the NVIDIA driver is missing, or older than this build needs"
-                                  : cudaGetErrorString(status);
-    throw NoGpu(concat("no GPU is usable: ", cause), "check the card with nvidia-smi, or use --backend cpu");
+    const std::string hint = "check the card and its driver with nvidia-smi, or use --backend cpu";
+    if (driver_version() == 0) throw NoGpu("no GPU is usable: there is no NVIDIA driver", hint);
+    const std::string message = concat("no GPU is usable: ", cause_of(status));
+    if (status == cudaErrorNoDevice) throw NoGpu(message, hint);
+    throw UnusableDriver(message, hint);
   }
   if (device >= devices) {
     throw Error(concat("there is no GPU ", device), concat("--device takes 0 to ", devices - 1, " here"));

@@ -35,6 +35,13 @@ struct KeygenScratch {
   }
 };
 
+// One thread vouches for the seeds and forgets the last batch's survivors, which would give its keys again.
+__global__ void begin_kernel(Stamps stamps, u32* survivor_count) {
+  if (lane_index() != 0) return;
+  *survivor_count = 0;
+  stamps.echo();
+}
+
 // A thread owns one candidate at a time.
 template <int LogN>
 __global__ void __launch_bounds__(kLargestBlock)
@@ -71,7 +78,7 @@ class KeygenProgram final : public Program {
   void launch(const Batch& batch, u8* memory, u32 lanes, const Launcher& launcher) const override {
     Carver carver(memory);
     const KeygenScratch<LogN> scratch(carver, lanes);
-    launcher.stream.clear(scratch.survivor_count, sizeof(u32));
+    kernel("begin", begin_kernel).start(1, {launcher.stream, kWarp}, batch.stamps, scratch.survivor_count);
     for (u32 first = 0; first < batch.order.payload_words / kKeySeedWords; first += batch.order.count)
       kernel("screen", screen_kernel<LogN>).start(batch.order.count, launcher, batch, scratch, first);
     solver().start(batch.order.count, launcher, batch, scratch);

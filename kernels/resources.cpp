@@ -6,10 +6,25 @@
 
 namespace falcongpu::gpu {
 
+int driver_version() {
+  int version = 0;
+  return cudaDriverGetVersion(&version) == cudaSuccess ? version : 0;
+}
+
+std::string cause_of(cudaError_t status) {
+  if (status != cudaErrorInsufficientDriver && status != cudaErrorCallRequiresNewerDriver &&
+      status != cudaErrorUnsupportedPtxVersion) {
+    return cudaGetErrorString(status);
+  }
+  const auto text = [](int version) { return concat(version / 1000, ".", version % 1000 / 10); };
+  return concat("the NVIDIA driver is too old: it supports CUDA ", text(driver_version()),
+                ", and this build uses CUDA ", text(CUDART_VERSION));
+}
+
 void check(cudaError_t status, std::string_view action) {
   if (status == cudaSuccess) return;
   cudaGetLastError();  // reported here, so that no later launch takes the blame
-  throw Error(concat("GPU failure while ", action, ": ", cudaGetErrorString(status)),
+  throw Error(concat("GPU failure while ", action, ": ", cause_of(status)),
               "check the card with nvidia-smi, or use --backend cpu");
 }
 

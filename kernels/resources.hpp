@@ -4,11 +4,17 @@
 #include <cuda_runtime_api.h>
 
 #include <memory>
+#include <string>
 #include <string_view>
 
 #include "core/falcon/lane.hpp"
 
 namespace falcongpu::gpu {
+
+// The latest CUDA that the driver supports, as in CUDART_VERSION; 0 without a driver.
+int driver_version();
+// CUDA's words, or both versions where the driver is too old.
+std::string cause_of(cudaError_t status);
 
 // Throws an Error that names the action and CUDA's reason.
 void check(cudaError_t status, std::string_view action);

@@ -43,6 +43,7 @@ __global__ void __launch_bounds__(kLargestBlock) sample_kernel(Batch batch, Sign
 template <int LogN>
 __global__ void __launch_bounds__(kLargestBlock) check_kernel(Batch batch, SignScratch<LogN> scratch) {
   if (lane_index() >= batch.order.count) return;
+  if (lane_index() == 0) batch.stamps.echo();
   const auto stages = scratch.stages(batch);
   stages.hash_again();
   stages.check();

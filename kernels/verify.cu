@@ -30,6 +30,7 @@ __global__ void __launch_bounds__(kLargestBlock) public_key_kernel(Batch batch, 
 template <int LogN>
 __global__ void __launch_bounds__(kLargestBlock) verify_kernel(Batch batch, VerifyScratch<LogN> scratch) {
   if (lane_index() >= batch.order.count) return;
+  if (lane_index() == 0) batch.stamps.echo();
   const auto stages = scratch.stages(batch);
   stages.hash();
   stages.check();

@@ -13,14 +13,16 @@ class HostSlot final : public Slot {
         results_(shape.items),
         output_(std::size_t{shape.items} * spec.output_words) {}
 
-  SlotMemory memory() override { return {items_, payload_, results_, output_}; }
+  SlotMemory memory() override { return {items_, payload_, results_, output_, stamps_}; }
 
   void submit(const Order& order) override {
     const StackWipe wipe;
     std::fill_n(results_.begin(), order.count, Result{});
+    *stamps_.results = 0;
     worker_->run({order, items_.data(), payload_.data(), results_.data(), output_.data(),
                   reinterpret_cast<const u8*>(spec_.key_table.data()), spec_.key_mode},
                  0, order.count);
+    stamps_.echo();
   }
 
   void collect() override {}
@@ -32,6 +34,8 @@ class HostSlot final : public Slot {
   SecretVector<u64> payload_;
   std::vector<Result> results_;
   SecretVector<u64> output_;
+  std::array<u64, 4> serials_{};
+  Stamps stamps_ = {serials_.data(), &serials_[1], &serials_[2], &serials_[3]};
 };
 
 class HostStation final : public Station {

@@ -12,7 +12,8 @@ using Secret256 = std::array<u64, 4>;
 using Nonce = std::array<u64, kNonceWords>;
 
 // What makes an attempt unique. The key's own secret keeps nonces and seeds unpredictable, and the hashed
-// message keeps seeds apart, even if the system's randomness repeats.
+// message keeps seeds apart, even if the system's randomness repeats. A nonce and its seed must share one
+// source: then a point that comes again meets the same seed, and gives the same signature.
 struct AttemptSource {
   Secret256 key_secret;
   Secret256 fresh;

@@ -112,7 +112,7 @@ class RawSigner {
       to_sign_.pop_back();
       attempt(files_[index], [&] {
         HashedMessage message = {signing_.new_nonce(0), {}, {}};
-        if (absorb_file(files_[index], object_bytes(message.nonce),
+        if (absorb_file(files_[index], object_bytes(message.start.nonce),
                         {&message.for_signing, &message.for_checking}, Status::error, reader_)) {
           signing_.add_hashed(0, message, index);
         }

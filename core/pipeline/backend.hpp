@@ -26,6 +26,7 @@ struct SlotMemory {
   std::span<u64> payload;
   std::span<Result> results;
   std::span<u64> output;
+  Stamps stamps = {};
   Destination destination = Destination::this_core;
 };
 
@@ -82,6 +83,12 @@ std::unique_ptr<Backend> make_scalar_backend();
 class NoGpu : public Error {
  public:
   using Error::Error;
+};
+
+// There is a driver, but CUDA cannot start with it. Unlike having none, that is worth a warning.
+class UnusableDriver : public NoGpu {
+ public:
+  using NoGpu::NoGpu;
 };
 
 // Several devices as one. Their slots take turns, and tickets keep the items in order.

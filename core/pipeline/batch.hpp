@@ -13,13 +13,24 @@ using falcon::Verdict;
 
 enum class Input : u8 {
   message,
-  hashed,        // a HashedMessage stands in for a message too long to carry
+  hashed,        // a HashedMessage, or to verify one KeccakState, stands in for a long message
   known_answer,  // a GivenRandomness comes before the message
 };
 
-// A long message after its nonce, absorbed while it streamed past. Verification reads the first state alone.
-struct HashedMessage {
+// A nonce made ahead of its batch, and what it was made from. The seed must come from the same.
+struct EarlyNonce {
   falcon::Nonce nonce;
+  falcon::Secret256 fresh;
+  u64 index;
+
+  [[nodiscard]] FG_HD falcon::AttemptSource source(const falcon::Secret256& key_secret) const {
+    return {key_secret, fresh, static_cast<u32>(index), 0};
+  }
+};
+
+// A long message after its nonce, absorbed twice while it streamed past.
+struct HashedMessage {
+  EarlyNonce start;
   falcon::KeccakState for_signing;
   falcon::KeccakState for_checking;
 };
@@ -59,6 +70,22 @@ struct Order {
   falcon::Secret256 fresh{};
 };
 
+// A word for each array that travels in the same copy as the array, and holds the batch's serial. Slots are
+// reused, so a lost copy would otherwise leave an earlier batch's data, which looks as good.
+struct Stamps {
+  u64* items = nullptr;
+  u64* payload = nullptr;
+  u64* results = nullptr;  // cleared with the results
+  u64* output = nullptr;
+
+  // Once for each batch, where the work is done. Adding also shows results that were not cleared.
+  FG_HD void echo() const {
+    const u64 serial = *items == *payload ? *items : 0;
+    *results += serial;
+    *output = serial;
+  }
+};
+
 struct Batch {
   Order order;
   const Item* items;
@@ -67,10 +94,15 @@ struct Batch {
   u64* output;     // kSignatureSlotWords or kKeyPairWords for each result
   const u8* keys;  // the back end's table
   KeyMode key_mode;
+  Stamps stamps = {};
 };
 
 template <int LogN>
 inline constexpr u32 kSignatureSlotWords = falcon::signature_words(falcon::Params<LogN>::kPaddedBytes);
+
+// A new signature's squared norm comes back in the unused bytes before its header.
+FG_HD u32 norm_before(const u64* signature) { return static_cast<u32>(signature[0]); }
+FG_HD void put_norm_before(u64* signature, u32 norm) { signature[0] = signature[0] >> 32 << 32 | norm; }
 
 // A new raw secret key, and its public key right behind it.
 template <int LogN>

@@ -5,6 +5,7 @@
 #endif
 
 #include <algorithm>
+#include <atomic>
 #include <cstring>
 
 #include "core/base/error.hpp"
@@ -57,6 +58,22 @@ void SlotPool::give_back(std::unique_ptr<Slot> slot) {
   idle_.push_back(std::move(slot));
 }
 
+void Load::submit() {
+  static std::atomic<u64> last_serial{0};
+  *memory.stamps.items = *memory.stamps.payload = serial = ++last_serial;
+  finish_uncached_stores();
+  slot->submit(order);
+}
+
+void Load::collect() const {
+  slot->collect();
+  if (*memory.stamps.results != serial || (!memory.output.empty() && *memory.stamps.output != serial)) {
+    throw Error(
+        "part of a batch was lost on its way to or from the back end",
+        "none of its results were used; suspect the hardware or the driver, and try the other --backend");
+  }
+}
+
 void Conveyor::add(Entry entry, std::initializer_list<ByteView> parts) {
   u64 words = 0;
   for (const ByteView part : parts) words += falcon::words_for(part.size());
@@ -86,10 +103,11 @@ void Conveyor::flush() {
 
 void Conveyor::repeat_oldest() {
   if (filling_) submit();
-  handler_.receive(away_.at(0));
+  away_.at(0).collect();
+  handler_.receive(away_.front());
   away_.push_back(std::move(away_.front()));
   away_.pop_front();
-  away_.back().slot->submit(away_.back().order);
+  away_.back().submit();
 }
 
 void Conveyor::submit() {
@@ -102,11 +120,11 @@ void Conveyor::submit() {
   std::ranges::transform(load.entries, load.memory.items.begin(), &Entry::item);
   load.order.count = static_cast<u32>(load.entries.size());
   handler_.prepare(load.order);
-  finish_uncached_stores();
-  load.slot->submit(load.order);
+  load.submit();
 }
 
 void Conveyor::receive_oldest() {
+  away_.front().collect();
   handler_.receive(away_.front());
   pool_.give_back(std::move(away_.front().slot));
   away_.pop_front();

@@ -54,6 +54,12 @@ struct Load {
   SlotMemory memory;
   std::vector<Entry> entries;  // once submitted, in the order of the results
   Order order;
+  u64 serial = 0;
+
+  // Stamps the batch with a serial that no other in this process has had.
+  void submit();
+  // Throws unless that serial came back with each array.
+  void collect() const;
 };
 
 // One thread's batches of one degree: it fills one while the others are away.
@@ -62,8 +68,8 @@ class Conveyor {
   class Handler {
    public:
     virtual void prepare(Order& order) = 0;
-    // Waits for the load and deals with its results. It must not add to the conveyor.
-    virtual void receive(Load& load) = 0;
+    // Deals with a collected load's results. It must not add to the conveyor.
+    virtual void receive(const Load& load) = 0;
 
    protected:
     ~Handler() = default;

@@ -1,6 +1,7 @@
 #include "core/pipeline/engine.hpp"
 
 #include <algorithm>
+#include <system_error>
 
 #include "core/cpu/vector_unit.hpp"
 #include "core/pipeline/self_test.hpp"
@@ -71,11 +72,17 @@ void Engine::expect(const Workload& work) {
 
 void Engine::start_gpu() {
   std::call_once(started_, [this] {
-    is_ready_ = false;
-    starting_ = std::async(std::launch::async, [this] {
+    const auto start = [this] {
       const RaiseAtEnd at_end(is_ready_);
       return tested_gpus(options_, degrees_);
-    });
+    };
+    is_ready_ = false;
+    try {
+      starting_ = std::async(std::launch::async, start);
+    } catch (const std::system_error&) {  // no thread to be had, so backend() starts it
+      is_ready_ = true;
+      starting_ = std::async(std::launch::deferred, start);
+    }
   });
 }
 
@@ -84,6 +91,9 @@ Backend& Engine::backend() {
   if (starting_.valid()) {
     try {
       backend_ = starting_.get();
+    } catch (const UnusableDriver& error) {
+      if (options_.choice == BackendChoice::gpu) throw;
+      fallback_reason_ = error.what();
     } catch (const NoGpu&) {
       if (options_.choice == BackendChoice::gpu) throw;
     } catch (const Error& error) {

@@ -54,14 +54,16 @@ void KeyGenerator::generate(u64 count, const Callback& callback) {
 }
 
 std::vector<SecretKey> KeyGenerator::make_batch(u32 wanted, SignQueue& trial) {
-  Order order;
+  Load load;
+  Order& order = load.order;
   order.count = static_cast<u32>(std::min<u64>(with_spares(wanted), pool_.batch_size()));
   order.payload_words = order.count * seed_words_per_key_;
-  std::unique_ptr<Slot> slot = pool_.take(order.payload_words);
-  const SlotMemory memory = slot->memory();
+  load.slot = pool_.take(order.payload_words);
+  load.memory = load.slot->memory();
+  const SlotMemory& memory = load.memory;
   fill_random({reinterpret_cast<u8*>(memory.payload.data()), order.payload_words * sizeof(u64)});
-  slot->submit(order);
-  slot->collect();
+  load.submit();
+  load.collect();
 
   const Sizes sizes = sizes_of(degree_);
   const std::size_t pair_words = memory.output.size() / memory.results.size();
@@ -76,7 +78,7 @@ std::vector<SecretKey> KeyGenerator::make_batch(u32 wanted, SignQueue& trial) {
                   "suspect the hardware, and try the other --backend");
     }
   }
-  pool_.give_back(std::move(slot));
+  pool_.give_back(std::move(load.slot));
   for (const SecretKey& key : keys) trial.add_with_key(key, bytes_of("falcongpu/trial"), 0);
   trial.flush();
   return keys;

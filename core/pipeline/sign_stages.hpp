@@ -160,6 +160,7 @@ class SignStages {
     Result& result = batch_.results[index_];
     const bool key_sound = scratch_.state->key_sound && tree_is_intact();
     result.outcome = key_sound ? falcon::outcome_for<LogN>(signature_size(), norm) : Outcome::fault;
+    put_norm_before(signature(), static_cast<u32>(norm));
     result.receipt = receipt_for(item_, input(), signature(), signature_size());
   }
 
@@ -191,15 +192,17 @@ class SignStages {
     return {signature() + 1, input() + offset / 8, item_.message_bytes, hashed};
   }
 
-  // One fault holds back the whole batch, so the first of a key's items looks for them all.
+  // One fault holds back the whole batch, so the last of a key's items looks, once they have all been
+  // sampled.
   [[nodiscard]] FG_HD bool tree_is_intact() const {
-    if (batch_.key_mode != KeyMode::tree || (index_ != 0 && batch_.items[index_ - 1].key == item_.key))
-      return true;
+    const bool is_last = index_ + 1 == batch_.order.count || batch_.items[index_ + 1].key != item_.key;
+    if (batch_.key_mode != KeyMode::tree || !is_last) return true;
     const auto& key = key_as<falcon::TreeKey<LogN>>();
     return falcon::made_public(checksum_of(key) == key.checksum);  // true but for a fault
   }
 
   [[nodiscard]] FG_HD falcon::AttemptSource source() const {
+    if (item_.input == Input::hashed) return falcon::load_as<EarlyNonce>(input()).source(common().secret);
     return {common().secret, batch_.order.fresh, batch_.order.first_index + index_, item_.attempt};
   }
   [[nodiscard]] FG_HD Values work() const { return scratch_.values; }

@@ -5,6 +5,7 @@
 
 #include "core/base/error.hpp"
 #include "core/pipeline/checksums.hpp"
+#include "core/pipeline/sampler_bounds.hpp"
 
 namespace falcongpu {
 namespace {
@@ -15,6 +16,19 @@ constexpr u32 kUsualMessageWords = 32;
   throw Error(concat("signing stopped: ", cause),
               "nothing from the faulty batch was written; suspect the hardware, and try the other --backend");
 }
+
+// Of a batch's attempts that were drawn at random.
+struct Figures {
+  u32 signatures = 0;
+  u32 retries = 0;
+  u64 norms = 0;
+
+  void add(const Result& result, const u64* signature) {
+    const bool done = result.outcome == Outcome::done;
+    ++(done ? signatures : retries);
+    if (done) norms += norm_before(signature);
+  }
+};
 
 std::size_t key_bytes(Degree degree, KeyMode mode) {
   return with_degree(degree, [mode]<int LogN>() { return falcon::key_bytes<LogN>(mode); });
@@ -74,10 +88,15 @@ class SignQueue::Line final : Conveyor::Handler {
     queue_.tuning_.random(writable_bytes(order.fresh));
   }
 
-  void receive(Load& load) override {
-    load.slot->collect();
+  void receive(const Load& load) override {
     const std::span<const Result> results = load.memory.results.first(load.order.count);
-    for (u32 i = 0; i < results.size(); ++i) require_sound(load, i);
+    Figures figures;
+    for (u32 i = 0; i < results.size(); ++i) {
+      require_sound(load, i);
+      if (load.entries[i].item.input != Input::known_answer)
+        figures.add(results[i], output_of(load.memory, i));
+    }
+    if (load.order.length_limit == sizes_of(degree_).padded_signature) require_plausible(figures);
     compare_one_with_oracle(load);
     for (u32 i = 0; i < results.size(); ++i) {
       Entry entry = load.entries[i];
@@ -98,9 +117,17 @@ class SignQueue::Line final : Conveyor::Handler {
       stop_signing("a new signature, or the key that made it, failed its check");
     const Item& item = load.entries[index].item;
     const auto* const input = reinterpret_cast<const u64*>(input_of(load, item).data());
-    if (result.receipt !=
-        receipt_for(item, input, &load.memory.output[std::size_t{index} * slot_words_], result.size))
+    const u32 receipt = receipt_for(item, input, output_of(load.memory, index), result.size);
+    if (falcon::made_public(result.receipt != receipt))  // false but for a fault
       stop_signing("a message or a new signature changed on its way");
+  }
+
+  void require_plausible(const Figures& figures) const {
+    const u32 attempts = figures.signatures + figures.retries;
+    if (too_many_retries(degree_, figures.retries, attempts))
+      stop_signing(concat(figures.retries, " of ", attempts, " attempts were rejected, too many for chance"));
+    if (mean_norm_is_off(degree_, figures.norms, figures.signatures))
+      stop_signing("the mean norm of the new signatures is too far out for chance");
   }
 
   // A biased sampler still makes valid signatures, so verifying them is not enough.
@@ -133,9 +160,13 @@ class SignQueue::Line final : Conveyor::Handler {
     return {first + (item.key == kKeyInPayload ? key_bytes(degree_, KeyMode::raw) : 0), input_bytes(item)};
   }
 
+  [[nodiscard]] const u64* output_of(const SlotMemory& memory, std::size_t index) const {
+    return memory.output.data() + index * slot_words_;
+  }
+
   [[nodiscard]] ByteView signature_in(const SlotMemory& memory, std::size_t index) const {
     if (memory.results[index].outcome != Outcome::done) return {};
-    const auto* const first = reinterpret_cast<const u8*>(memory.output.data() + index * slot_words_);
+    const auto* const first = reinterpret_cast<const u8*>(output_of(memory, index));
     return {first + falcon::kSignatureLead, memory.results[index].size};
   }
 
@@ -167,11 +198,13 @@ void SignQueue::add_with_key(const SecretKey& key, ByteView message, Ticket tick
   put_retries();
 }
 
-falcon::Nonce SignQueue::new_nonce(KeyIndex key) {
+EarlyNonce SignQueue::new_nonce(KeyIndex key) {
+  EarlyNonce early = {{}, {}, early_nonces_++};
+  tuning_.random(writable_bytes(early.fresh));
   Secret<falcon::AttemptSource> source;
-  source->key_secret = signer_.keys_[key].nonce_secret();
-  tuning_.random(writable_bytes(source->fresh));
-  return falcon::nonce_from(falcon::shake256(falcon::nonce_input(*source)));
+  *source = early.source(signer_.keys_[key].nonce_secret());
+  early.nonce = falcon::nonce_from(falcon::shake256(falcon::nonce_input(*source)));
+  return early;
 }
 
 void SignQueue::add_hashed(KeyIndex key, const HashedMessage& message, Ticket ticket) {

@@ -36,7 +36,7 @@ class Signer {
 // What tests vary. The program leaves both alone.
 struct SignTuning {
   std::function<void(std::span<u8>)> random = fill_random;
-  u32 length_limit = 0;  // 0 for the padded size
+  u32 length_limit = 0;  // 0 for the padded size; a lower one lifts the bounds on a batch's statistics
 };
 
 // One thread's way in. Signatures come back through the callback, on this thread, during later calls and in
@@ -56,7 +56,8 @@ class SignQueue {
   void add_with_key(const SecretKey& key, ByteView message, Ticket ticket);
 
   // For a message that streams past: hash it after a nonce from here, and give the result. One attempt.
-  falcon::Nonce new_nonce(KeyIndex key);
+  // Each call gives another nonce, even if the system's randomness is stuck.
+  EarlyNonce new_nonce(KeyIndex key);
   void add_hashed(KeyIndex key, const HashedMessage& message, Ticket ticket);
 
   // For known answers. One attempt.
@@ -81,6 +82,7 @@ class SignQueue {
   SignTuning tuning_;
   PerDegree<std::unique_ptr<Line>> lines_;
   std::vector<Retry> retries_;
+  u64 early_nonces_ = 0;
 };
 
 }  // namespace falcongpu

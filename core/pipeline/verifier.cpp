@@ -37,8 +37,7 @@ void VerifyQueue::add_hashed(KeyIndex key, const falcon::KeccakState& hashed, By
   Item item{};
   item.key = verifier_.table_.place[key];
   item.input = Input::hashed;
-  const HashedMessage message = {{}, hashed, {}};
-  put(verifier_.keys_[key].degree(), {item, ticket}, {}, object_bytes(message), signature);
+  put(verifier_.keys_[key].degree(), {item, ticket}, {}, object_bytes(hashed), signature);
 }
 
 void VerifyQueue::add_with_key(ByteView public_key, ByteView message, ByteView signature, Ticket ticket) {
@@ -66,8 +65,7 @@ void VerifyQueue::put(Degree degree, Entry entry, ByteView public_key, ByteView 
   conveyors_[degree]->add(entry, {public_key, object_bytes(header), signature.subspan(1), message});
 }
 
-void VerifyQueue::receive(Load& load) {
-  load.slot->collect();
+void VerifyQueue::receive(const Load& load) {
   for (u32 i = 0; i < load.order.count; ++i) {
     const Verdict verdict = load.memory.results[i].verdict;
     if (verdict == Verdict::unchecked)

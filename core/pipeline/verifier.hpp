@@ -50,7 +50,7 @@ class VerifyQueue final : Conveyor::Handler {
  private:
   void put(Degree degree, Entry entry, ByteView public_key, ByteView message, ByteView signature);
   void prepare(Order& /*order*/) override {}
-  void receive(Load& load) override;
+  void receive(const Load& load) override;
 
   Verifier& verifier_;
   Callback callback_;

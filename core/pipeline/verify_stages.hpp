@@ -49,9 +49,7 @@ class VerifyStages {
 
   [[nodiscard]] FG_HD falcon::HashInput to_hash() const {
     const u64* const message = signature() + falcon::signature_words(item_.signature_bytes);
-    const bool hashed = item_.input == Input::hashed;
-    return {signature() + 1, message + (hashed ? offsetof(HashedMessage, for_signing) / 8 : 0),
-            item_.message_bytes, hashed};
+    return {signature() + 1, message, item_.message_bytes, item_.input == Input::hashed};
   }
 
   FG_HD void conclude(u64 norm) const {

@@ -1,8 +1,12 @@
-// The kinds: cuda, where any call fails; garble, where a copy flips a bit; and drop, where one does nothing.
+// The kinds: cuda, where any call fails; garble, where a copy flips a bit; drop, where one does nothing; and
+// stale, where memory is not cleared. driver:N stands for a driver too old to use, of CUDA version N, or for
+// none if N is 0.
 #include <cuda_runtime_api.h>
 #include <execinfo.h>
 
 #include <array>
+#include <cstdlib>
+#include <cstring>
 #include <map>
 #include <mutex>
 #include <set>
@@ -74,7 +78,16 @@ void seam::dump_device_memory() {
 // NOLINTBEGIN(bugprone-reserved-identifier,bugprone-macro-parentheses): the linker's names
 #define FG_OR_FAIL(name, ...) (fails(#name) ? cudaErrorUnknown : __real_##name(__VA_ARGS__))
 
-FG_WRAP(cudaError_t, cudaGetDeviceCount, int* count) { return FG_OR_FAIL(cudaGetDeviceCount, count); }
+FG_WRAP(cudaError_t, cudaGetDeviceCount, int* count) {
+  if (!seam::is_armed("driver")) return FG_OR_FAIL(cudaGetDeviceCount, count);
+  seam::log("struck", "driver");
+  return cudaErrorInsufficientDriver;
+}
+FG_WRAP(cudaError_t, cudaDriverGetVersion, int* version) {
+  if (!seam::is_armed("driver")) return __real_cudaDriverGetVersion(version);
+  *version = std::atoi(std::getenv("FALCONGPU_FAULT") + std::strlen("driver:"));
+  return cudaSuccess;
+}
 FG_WRAP(cudaError_t, cudaGetDevice, int* device) { return FG_OR_FAIL(cudaGetDevice, device); }
 FG_WRAP(cudaError_t, cudaSetDevice, int device) { return FG_OR_FAIL(cudaSetDevice, device); }
 FG_WRAP(cudaError_t, cudaGetLastError, void) { return FG_OR_FAIL(cudaGetLastError); }
@@ -113,6 +126,7 @@ FG_WRAP(cudaError_t, cudaEventSynchronize, cudaEvent_t event) {
   return FG_OR_FAIL(cudaEventSynchronize, event);
 }
 FG_WRAP(cudaError_t, cudaMemsetAsync, void* memory, int value, std::size_t bytes, cudaStream_t stream) {
+  if (seam::strikes("stale")) return cudaSuccess;
   return FG_OR_FAIL(cudaMemsetAsync, memory, value, bytes, stream);
 }
 

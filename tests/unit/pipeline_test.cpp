@@ -112,7 +112,7 @@ TEST_SUITE("backend") {
     const Bytes message = SeededRandom(3).bytes(1000);
     HashedMessage hashed = {queue.new_nonce(0), {}, {}};
     falcon::ShakeAbsorber absorber;
-    absorber.absorb(object_bytes(hashed.nonce).data(), falcon::kNonceBytes);
+    absorber.absorb(object_bytes(hashed.start.nonce).data(), falcon::kNonceBytes);
     absorber.absorb(message.data(), message.size());
     hashed.for_signing = hashed.for_checking = absorber.finish();
     queue.add_hashed(0, hashed, 0);
