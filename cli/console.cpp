@@ -45,7 +45,10 @@ void print_failure(const FileItem& file) {
                 file.why->hint);
 }
 
-void print_output(std::string_view text) { write_all(STDOUT_FILENO, text, "standard output"); }
+void print_output(std::string_view text) {
+  write_all(STDOUT_FILENO, text, "standard output");
+  require_clean_close(STDOUT_FILENO, "standard output");
+}
 
 std::string fixed_text(double value, int decimals) {
   std::array<char, 320> digits{};

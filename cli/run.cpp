@@ -98,7 +98,6 @@ Exit Run::carry_out(const std::function<void()>& work) {
   check_report_path();
   try {
     work();
-    if (options_.records) require_clean_close(STDOUT_FILENO, "standard output");
   } catch (const ReportInTheWay&) {
     throw;
   } catch (const std::exception&) {

@@ -110,10 +110,10 @@ void BundleWriter::append(std::string_view text) {
   flushing_ = std::async(kThreadIfPossible, [this] { file_.write(full_buffer_); });
 }
 
-void BundleWriter::commit() {
+bool BundleWriter::commit(const ReplacementLock& lock) {
   if (flushing_.valid()) flushing_.get();
   file_.write(buffer_);
-  file_.commit(Durable::now);
+  return file_.commit_over(lock, Durable::now);
 }
 
 }  // namespace falcongpu

@@ -28,7 +28,8 @@ class BundleWriter {
   // After the last put: the digest for each key's seal, then the rest of the text.
   std::vector<Digest> seal_digests();
   void append(std::string_view text);
-  void commit();
+  // False if another run has put a bundle there meanwhile.
+  [[nodiscard]] bool commit(const ReplacementLock& lock);
 
  private:
   // Its buffer is used again: freeing on one thread what another allocated makes them all wait.

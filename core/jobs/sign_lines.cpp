@@ -254,9 +254,7 @@ bool sign_into_bundle(Signing run, const PublicKeys& public_keys) {
   sign_all(run);
   if (report.exit() == Exit::good) {
     seal(run);
-    if (!lock.is_current()) return false;
-    bundle.commit();
-    return true;
+    return bundle.commit(lock);
   }
   report.errors.push_back({Exit::rejected,
                            {concat(selection.bundle, " was not written, because some files failed"),

@@ -1,8 +1,10 @@
-// The kinds: random, allocate, openssl, preload, write, sync, rename, read, rewrite, grow, kill, sweep, tree
-// and look.
+// The kinds: random, allocate, openssl, preload, write, close, sync, rename, read, rewrite, grow, kill, pause,
+// sweep, tree and look. These stand for a whole file system: exfat, which has neither hard links nor flags for
+// renaming, and local-locks, where no other process's lock shows.
 #include <fcntl.h>
 #include <malloc.h>
 #include <openssl/rand.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -13,6 +15,7 @@
 #include <cstdio>
 #include <cstring>
 #include <new>
+#include <utility>
 
 #include "tests/seam/seam.hpp"
 
@@ -38,6 +41,7 @@ class PathOf {
 
 void step_towards_disk(std::string_view event, std::string_view path) {
   if (seam::strikes("kill")) raise(SIGKILL);
+  if (event == "rename" && seam::strikes("pause")) raise(SIGSTOP);
   seam::log(event, path);
 }
 
@@ -130,9 +134,34 @@ FG_WRAP(int, rename, const char* from, const char* to) {
 }
 
 FG_WRAP(int, renameat2, int from_folder, const char* from, int to_folder, const char* to, unsigned flags) {
+  if (seam::is_armed("exfat")) return fail_with(EINVAL);
+  if (seam::strikes("sweep")) unlink(from);
   step_towards_disk("rename", to);
   return seam::strikes("rename") ? fail_with(ENOSPC)
                                  : __real_renameat2(from_folder, from, to_folder, to, flags);
+}
+
+FG_WRAP(int, link, const char* from, const char* to) {
+  return seam::is_armed("exfat") ? fail_with(EPERM) : __real_link(from, to);
+}
+
+FG_WRAP(int, flock, int descriptor, int operation) {
+  return seam::is_armed("local-locks") ? 0 : __real_flock(descriptor, operation);
+}
+
+// As over quota on a network file system: what seemed to be written is gone.
+FG_WRAP(int, close, int descriptor) {
+  struct stat status {};
+  const bool was_written = seam::is_armed("close") && (fcntl(descriptor, F_GETFL) & O_ACCMODE) == O_WRONLY &&
+                           fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode) &&
+                           !PathOf(descriptor).text().ends_with(".log");
+  // Only the first close after the writing tells.
+  static thread_local ino_t asked_before = 0;
+  if (!was_written || std::exchange(asked_before, status.st_ino) == status.st_ino || !seam::strikes("close"))
+    return __real_close(descriptor);
+  if (ftruncate(descriptor, 0) != 0) std::abort();
+  __real_close(descriptor);
+  return fail_with(EDQUOT);
 }
 
 FG_WRAP(int, unlink, const char* path) {

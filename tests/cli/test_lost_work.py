@@ -1,0 +1,134 @@
+"""No signature is lost to a failed write or to another run, and none is written where it does harm."""
+
+import os
+import signal
+import subprocess
+import time
+
+import pytest
+from seam import FAULTY, in_turn, needs_seam, run_faulty
+from support import FILES, WITHOUT_PRIVILEGE, Tool, make_tree, read_lines, shell, snapshot
+
+LAYOUTS = {"sidecars": [], "bundle": ["--bundle", "all.fsig"], "raw": ["--raw"]}
+TEMPORARIES = ".falcongpu-tmp-*"
+
+
+def start(tool, *arguments, **options):
+    return subprocess.Popen(tool.command(*arguments, "--quiet"), cwd=tool.folder, **options)
+
+
+def paused_before_renaming(tool, *arguments, prefix=()):
+    command = [*prefix, *Tool(tool.folder, "cpu", FAULTY).command(*arguments, "--quiet", "--threads", "1")]
+    run = subprocess.Popen(command, cwd=tool.folder, env={**os.environ, "FALCONGPU_FAULT": "pause:1"})
+    assert os.WIFSTOPPED(os.waitpid(run.pid, os.WUNTRACED)[1])
+    return run
+
+
+@needs_seam
+@pytest.mark.parametrize("layout", LAYOUTS.values(), ids=LAYOUTS)
+def test_a_write_that_fails_only_on_closing_fails_the_run_and_loses_nothing(tool, tree, layout):
+    tool.sign("tree", *layout)
+
+    def attempt(copy, fault):
+        result = run_faulty(copy, fault, "sign", "-k", "a.key", "tree", "--force", *layout, "--report", "report.json")
+        assert result.exit == (2 if result.struck else 0), result.errors
+        copy.verify("tree", *layout)
+        return result.struck
+
+    in_turn(tool, "close", attempt)
+
+
+@needs_seam
+def test_keys_and_standard_output_that_fail_on_closing_fail_the_run(tool):
+    for fault in ("close:1", "close:2"):
+        assert run_faulty(tool, fault, "keygen", "-o", "new").exit == 2
+        assert not list(tool.folder.glob("new.*"))
+    redirected = ["sh", "-c", 'exec "$@" >key.h', "sh"]
+    result = run_faulty(tool, "close:1", "inspect", "--c-array", "a.pub", prefix=redirected)
+    assert result.exit == 2 and "standard output" in result.errors
+
+
+@needs_seam
+@pytest.mark.parametrize("signed_before", [False, True])
+@pytest.mark.parametrize("layout", [[], ["--bundle", "all.fsig"]], ids=["sidecars", "bundle"])
+def test_a_signer_that_is_overtaken_keeps_the_others_lines(tool, tree, layout, signed_before):
+    if signed_before:
+        tool.sign("tree", *layout, keys="b")
+    first = paused_before_renaming(tool, "sign", "-k", "a.key", "tree", *layout)
+    second = start(tool, "sign", "-k", "c.key", "tree", *layout)
+    try:
+        second.wait(timeout=1)
+    except subprocess.TimeoutExpired:
+        pass  # it waits for the first
+    first.send_signal(signal.SIGCONT)
+    assert (first.wait(), second.wait()) == (0, 0)
+    for key in "abc" if signed_before else "ac":
+        tool.verify("tree", *layout, keys=key)
+
+
+@pytest.mark.parametrize("layout", [[], ["--bundle", "all.fsig"], ["--bundle", "all.fsig", "--sidecars"]])
+def test_three_signers_at_once_lose_no_line(tool, layout):
+    make_tree(tool.folder / "tree", {f"{number:03}": b"x" for number in range(300)})
+    runs = [start(tool, "sign", "-k", f"{key}.key", "tree", *layout) for key in "abc"]
+    assert [run.wait() for run in runs] == [0, 0, 0]
+    for key in "abc":
+        tool.verify("tree", *layout[:2], keys=key)
+
+
+@needs_seam
+def test_another_machines_temporary_file_stays_for_a_day(tool, tree):
+    first = paused_before_renaming(tool, "sign", "-k", "a.key", "tree")
+    first.kill()
+    first.wait()
+    (ours,) = tree.rglob(TEMPORARIES)
+    theirs = ours.with_name(ours.name.partition("@")[0] + "1@00000000")
+    theirs.write_bytes(ours.read_bytes())
+    assert run_faulty(tool, "local-locks", "sign", "-k", "a.key", "tree").exit == 0
+    assert list(tree.rglob(TEMPORARIES)) == [theirs]
+    os.utime(theirs, (time.time() - 90_000,) * 2)
+    tool.sign("tree")
+    assert not theirs.exists()
+
+
+@needs_seam
+def test_keys_and_sidecars_are_written_without_hard_links(tool, tree):
+    assert run_faulty(tool, "exfat", "keygen", "-o", "new").exit == 0
+    assert run_faulty(tool, "exfat", "sign", "-k", "new.key", "tree").exit == 0
+    tool.verify("tree", keys=["new"])
+
+
+@pytest.mark.parametrize("layout", [[], ["--raw"], ["--bundle", "all.fsig", "--sidecars"]])
+def test_nothing_is_written_into_a_git_repository(tool, tree, layout):
+    shell("git", "init", "--quiet", tree)
+    before = snapshot(tool.folder)
+    assert "--exclude .git" in tool.sign("tree", *layout, expect=2).errors
+    assert snapshot(tool.folder) == before
+    assert set(tool.sign("tree", *layout, "--exclude", ".git").statuses) == set(FILES)
+
+
+def test_nothing_is_written_into_an_oci_layouts_blobs(tool):
+    make_tree(tool.folder / "image", {"oci-layout": b"{}", "index.json": b"{}", "blobs/sha256/00": b"layer"})
+    before = snapshot(tool.folder)
+    for path in ("image", "image/blobs/sha256/00"):
+        assert "--bundle" in tool.sign(path, expect=2).errors
+    assert snapshot(tool.folder) == before
+    assert tool.sign("image", "--bundle", "image.fsig").counts == {"signed": 3}
+
+
+def test_no_sidecar_is_written_that_is_too_large_to_read(tool):
+    make_tree(tool.folder / "tree", {"file": b"x"})
+    note = ["--note", "n" * 65_000]
+    for name in ("first", "second"):
+        tool.run("keygen", "-o", name, "--count", "130")
+    tool.sign("tree", *note, keys=["first"])
+    assert "16 MiB" in tool.sign("tree", *note, keys=["second"], expect=2).errors
+    assert "16 MiB" in tool.sign("tree", *note, keys=["first", "second"], expect=2).errors
+    tool.verify("tree", keys=["first"])
+
+
+def test_force_replaces_a_sidecar_that_cannot_be_read(tool, tree):
+    tool.sign("tree")
+    (tree / "VERSION.fsig").chmod(0)
+    assert tool.sign("tree", prefix=WITHOUT_PRIVILEGE, expect=2).failures == {"VERSION": "error"}
+    tool.sign("tree", "--force", prefix=WITHOUT_PRIVILEGE)
+    assert len(read_lines(tree / "VERSION.fsig")) == 1
