@@ -150,9 +150,14 @@ def tamper(rng, disk, command):
     kinds = ["alter", "remove", "add", "move", "damage", "unsign", "copy signature", "beside", "link", "link signature"]
     kinds += ["alter", "remove", "withdraw", "link folder", "odd", "report", "empty"]
     kinds += ["link bundle"] * 3 * isinstance(disk.get(command.bundle), bytes) + ["twin"] * 3 * ("t/SUMS" in disk)
+    kinds += ["link list"] * 6 * ("t/sub/SUMS" in files) + ["InRelease"] * 3 * (f"{SUITE}/InRelease" in files)
     match rng.choice(kinds):
         case "alter":
-            disk[file] = content.replace(b"stable", b"sid") if file.endswith("InRelease") else content + b"!"
+            disk[file] = content + b"!"
+        case "InRelease":
+            disk[f"{SUITE}/InRelease"] = disk[f"{SUITE}/InRelease"].replace(b"stable", b"sid")
+        case "link list":
+            link(disk, *rng.choice([("t/sub/SUMS", "t/SUMS"), ("t/sub", "t")]))
         case "remove":
             put(disk, f"else/{basename(file)}", disk.pop(file))
         case "withdraw":

@@ -51,18 +51,23 @@ def arguments(command):
 
 
 def compare_report(model, report):
-    files = {formats.name_in(each): each["status"] for each in report["files"]}
+    worst_last = sorted(report["files"], key=lambda each: STATUS.get(each["status"], 1))
+    files = {formats.name_in(each): each["status"] for each in worst_last}
     skipped = {formats.name_in(each): each["why"] for each in report.get("skipped", [])}
-    unfinished = {name for name in skipped if skipped[name] == "unfinished" and report["exit"]} & set(model.files)
-    for name in sorted((files.keys() | model.files.keys()) - unfinished):
+    excused = {name for name in skipped if skipped[name] == "unfinished" and report["exit"]} & set(model.files)
+    for group in model.groups:
+        if not group & (files.keys() | excused):
+            yield "files", f"none of {sorted(group)} is there"
+    excused |= {name for name in skipped if skipped[name] in model.either.get(name, ())}
+    for name in sorted((files.keys() | model.files.keys()) - excused):
         if name not in files or STATUS.get(files[name], 1) not in model.files.get(name, ()):
             yield "files", f"{name!a} is {files.get(name, 'absent')}, not {sorted(model.files.get(name, ['absent']))}"
     if "skipped" not in report:
         yield "no account", "the report has no `skipped`"
         return
-    if len(files.keys() | skipped.keys()) != len(report["files"]) + len(report["skipped"]):
-        yield "twice", "a name is in the report twice"
-    for name in sorted((skipped.keys() | model.skipped.keys()) - unfinished - (model.optional - model.skipped.keys())):
+    if len(files.keys() | skipped.keys()) + len(model.twice) != len(report["files"]) + len(report["skipped"]):
+        yield "twice", "the entries of the report are not one for each name"
+    for name in sorted((skipped.keys() | model.skipped.keys()) - excused - (model.optional - model.skipped.keys())):
         if skipped.get(name) not in model.skipped.get(name, ()):
             yield (
                 "skipped",
@@ -75,7 +80,7 @@ def compare_report(model, report):
 def compare_signatures(model, after):
     """After `sign` exits 0, its keys vouch for every file, and so do other keys that did before."""
     command = model.command
-    for entry in model.checked if model.ending else []:
+    for entry in [entry for entry in model.checked if model.ending and not entry.bundle_only]:
         old, new = (disk.get(resolve(disk, entry.path + model.ending)) for disk in (model.disk, after))
         if command.raw:
             due, found = set(command.keys), {key for key in command.keys if formats.verifies(key, entry.node, new)}

@@ -45,7 +45,8 @@ class Entry:
     walked: bool = False
     digest: str | None = None
     loose: bool = False  # a file operand without --root
-    shared: bool = False  # every shard must check it
+    shared: bool = False  # every shard checks it
+    bundle_only: bool = False  # it gets no sidecar
 
 
 class Refused(Exception):
@@ -54,6 +55,11 @@ class Refused(Exception):
 
 def is_tail(name, path):
     return f"/{path}".endswith(f"/{name}")
+
+
+def is_moved(line, entry):
+    """Whether the names differ only by leading folders."""
+    return line.name != entry.name and (is_tail(line.name, entry.name) or is_tail(entry.name, line.name))
 
 
 def describes(line, entry):
@@ -67,22 +73,31 @@ class Model:
         self.list = command.manifest or command.checksums
         with_sidecars = command.sidecars or not (command.bundle or command.checksums)
         self.ending = ".falcon" if command.raw else ".fsig" if with_sidecars else None
-        self.root = command.root or dirname(self.list)
+        self.debian = basename(self.list) == "Release"
+        self.root = command.root or (dirname(self.list).rpartition("/dists/")[0] if self.debian else dirname(self.list))
         self.folders = [path for path in command.operands if self.read(path) == FOLDER]
         self.entries, self.checked, self.bundled, self.digested = {}, [], {}, set()
         self.verified, self.repeated = False, set()
+        self.unread = bool(self.list)  # some of what is listed is not known
 
         self.files, self.skipped, self.signature_files = {}, {}, 0
         self.optional = set()  # names that may be in `skipped`, or not in the report at all
+        self.either = {}  # names in `files` that may be in `skipped` instead, and why
+        self.groups = []  # sets of such names, of which at least one must be in `files`
+        self.twice = set()  # names that stand for two entries in `files`
         self.writable = set()
         self.exits = set()  # filled early only where the manual does not give the report's lists
         try:
             self.run()
         except Refused:
             self.exits, self.writable = {2}, set()
+        if self.signing:
+            self.writable |= set(self.leftovers())
         self.place_report()
         self.detailed = not self.exits
-        least = max(map(min, self.files.values()), default=0)
+        certain = [outcome for name, outcome in self.files.items() if name not in self.either]
+        certain += [frozenset().union(*map(self.files.get, group)) for group in self.groups]
+        least = max(map(min, certain), default=0)
         self.exits = self.exits or {least} | {
             status for each in self.files.values() for status in each if status > least
         }
@@ -102,6 +117,14 @@ class Model:
         also = ["excluded"] * self.excluded(name) + ["other-shard"] * (not self.ours(name))
         self.skipped[name] = {*reasons, *also}
 
+    def leftovers(self):
+        """What `sign` may remove: temporaries that it meets, or that lie beside an output."""
+        met = {entry.path for entry in self.entries.values()}
+        outputs = self.writable | {resolve(self.disk, each) for each in (self.command.report, self.command.bundle)}
+        for path in self.disk:
+            if basename(path).startswith(TEMPORARY) and (path in met or dirname(path) in map(dirname, outputs)):
+                yield path
+
     def run(self):
         command = self.command
         if command.bundle and not self.signing:
@@ -113,7 +136,9 @@ class Model:
         if self.signing:
             return self.sign()
         for entry in self.checked:
-            self.files[entry.name] = self.content(entry) or self.verify_file(entry)
+            wrong = self.content(entry)
+            odd = self.ending and not isinstance(self.read(entry.path + self.ending), bytes | None)
+            self.files[entry.name] = (wrong or REJECTED) | ERROR if odd else wrong or self.verify_file(entry)
 
     # Which files
 
@@ -136,7 +161,7 @@ class Model:
             raise Refused
 
     def in_shards_way(self, path):
-        return self.command.shard and any(under(path, folder) for folder in self.folders)
+        return self.command.shard and any(under(path, resolve(self.disk, folder)) for folder in self.folders)
 
     def add(self, entry):
         if entry.name in self.entries:
@@ -165,63 +190,77 @@ class Model:
             outcome = self.content(whole) or self.verify_sidecar(whole)
             self.verified = outcome == GOOD
             if not self.verified:
-                self.exits = outcome | ERROR if self.command.shard else set(outcome)
+                self.exits = outcome | ERROR if self.command.shard or 0 in outcome else set(outcome)
                 return
             self.files[whole.name], self.signature_files = GOOD, 1
         if not isinstance(content, bytes):
             raise Refused
-        if basename(self.list) == "Release":
+        self.unread = False
+        if self.debian:
             return self.gather_release(content)
         listed = list(formats.list_entries(content))
         for name, digest, exact in listed:
             second = name.replace("\\", "/").strip(" ")
             readings = [name] if exact or second in [each[0] for each in listed] else [name, second]
-            for reading in [each for each in readings if self.read(join(self.root, each), False)] or readings[-1:]:
+            there = [each for each in readings if self.read(join(self.root, each), False) is not None]
+            for reading in there or readings[-1:]:
                 self.add_listed(self.root, reading, digest)
 
     def gather_release(self, content):
         suite, indexes = dirname(self.list), {}
-        self.root = dirname(dirname(suite))
         for name, digest in formats.release_entries(content).items():
             self.add_listed(suite, name, digest)
             indexes.setdefault(re.sub(r"\.[gx]z$", "", name), []).append(self.entries[name])
         for index, forms in indexes.items():
             forms = [form for form in forms if not self.excluded(form.name)]
-            there = [form for form in forms if form.node is not None]
+            there = [form for form in forms if form.path in self.disk]
             for form in forms:
                 form.shared = basename(index) == "Packages"
-                if form.node is None and there:
+                if there and form not in there:
                     self.skip(self.entries.pop(form.name).name, "other-form")
+                elif not there:
+                    self.either[form.name] = {"other-form"}
+                if not self.ours(form.name):
+                    self.either.setdefault(form.name, set()).add("other-shard")
+            if forms and forms[0].shared:
+                self.groups.append({form.name for form in there or forms})
             sound = [form for form in there if not self.content(form)]
+            self.unread |= not sound
             if sound and basename(index) == "Packages":
                 for name, digest in formats.package_entries(sound[0].name, sound[0].node).items():
                     self.add_listed(self.root, name, digest)
-        if wrapped := self.read(join(suite, "InRelease")):
+        if (wrapped := self.read(join(suite, "InRelease"))) is not None:
+            self.digested.add(resolve(self.disk, join(suite, "InRelease")))
             same = formats.clear_text(wrapped) == content
-            self.files["InRelease"] = GOOD if same else REJECTED
+            self.files["InRelease"] = GOOD if same else REJECTED if isinstance(wrapped, bytes) else REJECTED | ERROR
 
     def select(self):
         """Puts each entry in `checked`, `skipped` or the count. X is decided before X.fsig."""
         owners, anywhere = {}, False
         for entry in sorted(self.entries.values(), key=lambda entry: len(entry.path)):
-            stem, ending = splitext(entry.path)
+            (stem, ending), name = splitext(entry.path), splitext(entry.name)[0]
             if ending == self.ending and stem in owners:
-                if self.ours(owners[stem]):
+                if self.ours(name if name in self.entries else owners[stem]):
                     self.signature_files += 1
                 else:
                     self.skip(entry.name, "other-shard")
             elif (reasons := set(self.reasons(entry))) == {"orphan"}:
                 anywhere |= not self.signing
                 self.orphan(entry)
+            elif self.command.checksums and join(self.root, entry.name) == self.list:
+                continue  # it is in `files` already
             elif reasons:
                 self.skip(entry.name, *reasons)
+                if self.command.checksums and join(self.root, entry.name) == self.list + ".fsig":
+                    self.signature_files = 0
             else:
                 owners[entry.path], anywhere = entry.name, True
                 if self.ours(entry.name) or entry.shared:
                     self.checked.append(entry)
                 else:
                     self.skip(entry.name)
-        if any(entry.name in self.repeated for entry in self.checked) or not anywhere and not any(self.owed()):
+        anywhere |= any(map(self.ours, self.owed()))
+        if any(entry.name in self.repeated for entry in self.checked) or not anywhere:
             raise Refused
         if self.repeated:  # only among names that are not checked
             self.exits = {0, 1, 2}
@@ -240,7 +279,6 @@ class Model:
         if entry.path in (command.report, resolve(self.disk, command.report)) and not entry.digest:
             yield "report"
         if self.signing and basename(entry.path).startswith(TEMPORARY):
-            self.writable.add(entry.path)
             yield "temporary"
         if self.list:
             path = join(self.root, entry.name)
@@ -263,29 +301,31 @@ class Model:
         elif entry.walked and ending == self.ending == ".fsig":
             lines = lines_in(entry.node)
             if any(line.kind == "seal" for line in lines):
+                entry.bundle_only = not signed
                 if not signed and not self.command.bundle:
                     yield "signature"
             elif all(basename(line.name) == basename(stem) for line in lines):
+                entry.bundle_only = True
                 yield from ["orphan"] * (self.command.prune or not self.command.bundle)
 
     def orphan(self, entry):
         name = entry.name.removesuffix(".fsig")
-        if not self.ours(name):
+        if self.excluded(name):
+            self.skip(entry.name, "orphan", "excluded", "signature", *["other-shard"] * (not self.ours(name)))
+        elif not self.ours(name):
             self.skip(entry.name, "orphan", "other-shard")
-        elif self.excluded(name):
-            self.skip(entry.name, "orphan", "excluded")
         elif self.signing:
             self.skip(entry.name, "orphan")
             self.writable |= {entry.path} if self.command.prune else set()
         else:
-            self.skip(entry.name, "orphan")
+            self.signature_files += 1
             self.files[name] = REJECTED
 
     def owed(self):
         """The bundle's names that a folder must hold, but does not."""
         starts = [path[len(self.root) + 1 :] if self.root else "" for path in self.folders]
         for name in self.bundled:
-            held = name in self.entries and any(under(self.entries[name].path, each) for each in self.folders)
+            held = name in self.entries and (self.entries[name].walked or self.root)
             if not held and any(under(name, start) for start in starts) and not self.excluded(name):
                 yield name
 
@@ -316,8 +356,6 @@ class Model:
         if not self.command.raw:
             return self.verify_sidecar(entry)
         signature = self.read(entry.path + ".falcon")
-        if not isinstance(signature, bytes | None):
-            return REJECTED | ERROR
         return GOOD if any(formats.verifies(key, entry.node, signature) for key in self.command.keys) else REJECTED
 
     def verify_sidecar(self, entry):
@@ -344,7 +382,9 @@ class Model:
         for entry in self.checked:
             line = self.bundle_line(entry)
             self.files[entry.name] = self.content(entry) or (GOOD if line and self.accepts(line, entry) else REJECTED)
-        self.files |= {name: REJECTED for name in self.owed() if self.ours(name)}
+        missing = set(filter(self.ours, self.owed()))
+        self.twice = missing & self.files.keys()  # an operand from elsewhere has that name too
+        self.files |= {name: self.files.get(name, GOOD) - GOOD or REJECTED for name in missing}
         self.optional = {name for name in self.bundled if self.excluded(name) or not self.ours(name)}
 
     # Signing
@@ -353,24 +393,28 @@ class Model:
         command = self.command
         if self.ending and any(".git" in entry.path.split("/")[:-1] for entry in self.checked):
             raise Refused
+        if self.ending == ".fsig" and len({entry.path for entry in self.checked}) < len(self.checked):
+            self.exits = {1, 2}  # one sidecar cannot serve a file under two names
         if command.bundle:
             self.place_bundle()
         for entry in self.checked:
             outcome = self.files[entry.name] = self.content(entry) or self.sign_file(entry)
-            if self.ending and 0 in outcome:
+            if self.ending and 0 in outcome and not entry.bundle_only:
                 self.writable.add(entry.path + self.ending)
         if command.bundle and all(0 in outcome for outcome in self.files.values()):
             self.writable.add(resolve(self.disk, command.bundle))
 
     def sign_file(self, entry):
-        if not self.ending:
-            return GOOD
+        moved = any(line and is_moved(line, entry) for line in lines_in(self.read(self.command.bundle)))
+        outcome = GOOD | REJECTED if moved else GOOD
+        if not self.ending or entry.bundle_only:
+            return outcome
         if self.list and not under(entry.path, self.root):
             return ERROR
         old = self.disk.get(entry.path + self.ending)
-        outcome = self.replacing(old, self.ending)
+        outcome = self.replacing(old, self.ending) | outcome - GOOD
         for line in filter(None, lines_in(old) if self.ending == ".fsig" else []):
-            if line.name != entry.name and (is_tail(line.name, entry.name) or is_tail(entry.name, line.name)):
+            if is_moved(line, entry):
                 if outcome == GOOD and line.genuine and line.key in self.command.keys:
                     return REJECTED
                 outcome |= REJECTED
@@ -392,35 +436,45 @@ class Model:
 
     # The report
 
-    def trees(self):
-        return self.folders + [self.root] * bool(self.root)
-
     def strays(self, path):
-        """Whether it is a link in the tree that no output may be written through."""
+        """Whether it is a link that no output may be written through."""
         target = resolve(self.disk, path)
-        inside = [any(under(each, tree) for tree in self.trees()) for each in (path, target)]
-        return target != path and inside[0] and not (inside[1] and splitext(path)[1] == splitext(target)[1])
+        trees = self.folders + [self.root] * bool(self.root)
+        starts, ends = (any(under(each, tree) for tree in trees) for each in (path, target))
+        met = any(entry.path == target and not self.excluded(entry.name) for entry in self.entries.values())
+        return starts and not ends or (starts or met) and splitext(path)[1] != splitext(target)[1]
 
     def place_report(self):
         command = self.command
         if command.report == "-":
             return
         path = resolve(self.disk, command.report)
+        if path not in self.disk and self.strays(command.report) and not self.verified:
+            self.writable.add(command.report)  # a link that leads nowhere may be replaced
+            self.exits = {2} | self.exits - {0}
+            return
         old, named = self.disk.get(path), [*command.operands, command.bundle, self.list]
-        named += [entry.path for entry in self.entries.values() if not entry.walked]
+        named += [entry.path for entry in self.entries.values() if not entry.walked and entry.node is not None]
         taken = self.digested | {resolve(self.disk, each) for each in named}
-        taken |= {each + (self.ending or ".fsig") for each in named + [entry.path for entry in self.checked]}
+        places = {each + (self.ending or ".fsig") for each in named + [entry.path for entry in self.checked]}
+        taken |= places if self.signing else places & self.disk.keys()
         if not self.signing:
-            taken |= {
-                join(start, name) for start in ([self.root] if self.root else self.folders) for name in self.bundled
-            }
-            if self.ending and path + self.ending in self.disk and any(under(path, each) for each in self.folders):
+            lines = [(entry, self.bundle_line(entry)) for entry in self.checked if entry.loose]
+            starts = [entry.path.removesuffix(line.name) for entry, line in lines if line]
+            starts += [self.root] if self.root else self.folders
+            taken |= {join(start, name) for start in starts for name in self.bundled}
+            in_job = any(under(path, each) for each in self.folders) and (old is not None or not command.raw)
+            if in_job and self.ending and {path + self.ending, command.report + self.ending} & self.disk.keys():
                 taken.add(path)
         guarded = list(self.folders)
-        if not self.verified:
+        if self.unread or command.bundle and not self.signing and not self.verified:
             guarded += filter(None, [self.root, dirname(self.list), dirname(command.bundle)])
         spare = old in (None, b"") or isinstance(old, bytes) and old.startswith(b'{"format":"falcongpu-report/1"')
-        if path in taken or self.strays(command.report) or not spare and any(under(path, each) for each in guarded):
+        early = self.exits and not self.verified or self.in_shards_way(command.report)
+        if early and spare and path in taken and not self.signing and not self.strays(command.report):
+            self.exits |= {2}  # the run may end before it knows its files
+            self.writable.add(path)
+        elif path in taken or self.strays(command.report) or not spare and any(under(path, each) for each in guarded):
             self.exits = {2}
             self.writable.discard(path)
         elif self.disk.get(dirname(path)) != FOLDER or old == FOLDER:
