@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# What examples/quickstart.sh, tests/run and .ci/run share. The caller sets source_root.
+# What examples/quickstart.sh, tests/run and the scripts in .ci share. The caller sets source_root.
 : "${source_root:?}"
 
 # shellcheck disable=SC2034
@@ -24,10 +24,10 @@ install_packages() {
 
 # Builds one target in build/. The other arguments go to CMake.
 build_target() {
-  local target=$1 generator=()
+  local target=$1 first_time=()
   shift
-  [[ -e $source_root/build/CMakeCache.txt ]] || generator=(-G Ninja)
-  cmake -S "$source_root" -B "$source_root/build" "${generator[@]}" "$@"
+  [[ -e $source_root/build/CMakeCache.txt ]] || first_time=(-G Ninja)
+  cmake -S "$source_root" -B "$source_root/build" "${first_time[@]}" "$@"
   cmake --build "$source_root/build" --parallel "$(nproc)" --target "$target"
 }
 
@@ -42,7 +42,38 @@ build_variant() {
 
 # One build in build/fuzz serves the fuzzers and the tests under ASan with UBSan.
 build_address_variant() {
-  build_variant fuzz "$1" -DCMAKE_CXX_COMPILER=clang++ -DFALCONGPU_SANITIZE=fuzzer-no-link,address,undefined
+  build_variant fuzz "$1" -DCMAKE_CXX_COMPILER=clang++ -DFALCONGPU_QUICK_BUILD=ON \
+    -DFALCONGPU_SANITIZE=fuzzer-no-link,address,undefined
+}
+
+# Finds the outside test data. CI must have it; elsewhere its tests are skipped, and say so.
+find_test_data() {
+  local folder=${FALCONGPU_TEST_DATA:-$source_root/../shared}
+  if [[ -d $folder/vectors && -d $folder/manifests ]]; then
+    FALCONGPU_TEST_DATA=$(realpath "$folder")
+    export FALCONGPU_TEST_DATA
+  elif [[ ${CI:-} == true || -n ${FALCONGPU_TEST_DATA:-} ]]; then
+    echo "The outside test data is missing: set FALCONGPU_TEST_DATA to the folder with vectors/ and manifests/" >&2
+    exit 1
+  else
+    skipped+=("the tests of outside vectors, for want of FALCONGPU_TEST_DATA")
+  fi
+}
+
+skipped=()
+# Skips what needs a program that is not there. CI must have it.
+have_or_skip() {
+  command -v "$1" >/dev/null && return
+  if [[ ${CI:-} == true ]]; then
+    echo "CI needs $1 on the PATH, for $2" >&2
+    exit 1
+  fi
+  skipped+=("$2, for want of $1")
+  return 1
+}
+
+list_skipped() {
+  ((${#skipped[@]} == 0)) || printf 'SKIPPED: %s\n' "${skipped[@]}"
 }
 
 # Installs a file of Python requirements into build/venv, unless that was done before.

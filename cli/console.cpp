@@ -6,6 +6,7 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "cli/hints.hpp"
 #include "core/base/text.hpp"
 
 namespace falcongpu::cli {
@@ -36,13 +37,15 @@ void print_diagnostic(std::string_view text) {
   std::ignore = std::fwrite(text.data(), 1, text.size(), stderr);
 }
 
-void print_error(const Explanation& why) { print_message("error", Colour::red, why.detail, why.hint); }
+void print_error(const Explanation& why) { print_message("error", Colour::red, why.detail, hint_for(why)); }
 
-void print_warning(const Explanation& why) { print_message("warning", Colour::yellow, why.detail, why.hint); }
+void print_warning(const Explanation& why) {
+  print_message("warning", Colour::yellow, why.detail, hint_for(why));
+}
 
-void print_failure(const FileItem& file) {
-  print_message(name_of(file.status), Colour::red, concat(file.name(), ": ", file.why->detail),
-                file.why->hint);
+void print_failure(std::string_view name, const Outcome& outcome) {
+  print_message(name_of(outcome.status), Colour::red, concat(name, ": ", outcome.why->detail),
+                hint_for(*outcome.why));
 }
 
 void print_output(std::string_view text) {

@@ -2,10 +2,11 @@
 
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
+#include "cli/hints.hpp"
 #include "cli/secrets.hpp"
 #include "core/base/text.hpp"
 #include "core/formats/sidecar.hpp"
-#include "core/jobs/bundle_index.hpp"
+#include "core/stores/bundle_index.hpp"
 
 namespace falcongpu::cli {
 namespace {
@@ -15,7 +16,7 @@ std::string field(std::string_view label, std::string_view value) {
 }
 
 std::string describe_key(std::string_view type, const PublicKey& key) {
-  return field("type", type) + field("algorithm", name_of(key.degree())) +
+  return field("type", type) + field("algorithm", key.algorithm().name) +
          field("fingerprint", to_hex(key.fingerprint()));
 }
 
@@ -44,23 +45,24 @@ void print_c_array(const InspectOptions& options) {
   guard_secrets();
   const StoredKeys keys = read_key_file(options.path);
   if (keys.size() != 1)
-    throw Error(concat(options.path, " holds ", counted(keys.size(), "key"), ", and --c-array takes one"),
-                "copy the key that you want into a file of its own");
+    throw usage_error(
+        concat(options.path, " holds ", counted(keys.size(), "key"), ", and --c-array takes one"),
+        "copy the key that you want into a file of its own");
   KeyCipher cipher([&options] { return get_password(options.password, Confirm::no); });
   const PublicKey key =
       keys[0].is_secret() ? keys[0].open_secret(cipher).public_key() : keys[0].open_public();
-  std::string text = concat("/* ", name_of(key.degree()), " public key ", to_hex(key.fingerprint()),
+  std::string text = concat("/* ", key.algorithm().name, " public key ", to_hex(key.fingerprint()),
                             " */\n#include <stdint.h>\n\n", "#define FALCONGPU_PADDED_SIGNATURE_SIZE ",
-                            sizes_of(key.degree()).padded_signature,
-                            "\n\nstatic const uint8_t falcongpu_public_key[", key.raw().size(), "] = {");
-  for (std::size_t i = 0; i < key.raw().size(); ++i)
-    text += concat(i % kBytesInALine == 0 ? "\n    0x" : " 0x", to_hex(key.raw().subspan(i, 1)), ",");
+                            key.algorithm().sizes().padded_signature,
+                            "\n\nstatic const uint8_t falcongpu_public_key[", key.encoded().size(), "] = {");
+  for (std::size_t i = 0; i < key.encoded().size(); ++i)
+    text += concat(i % kBytesInALine == 0 ? "\n    0x" : " 0x", to_hex(key.encoded().subspan(i, 1)), ",");
   print_output(text + "\n};\n");
 }
 
 std::string describe_lines(const KeyLines& lines, bool is_bundle) {
   const BundleLine& first = *lines.in_order.front();
-  const std::string whose = field("algorithm", name_of(first.degree)) + field("key", to_hex(lines.key));
+  const std::string whose = field("algorithm", first.algorithm->name) + field("key", to_hex(lines.key));
   if (is_bundle) {
     return whose + field("files", with_commas(lines.by_name.size())) +
            field("seals", with_commas(lines.in_order.size() - lines.by_name.size())) +
@@ -72,15 +74,11 @@ std::string describe_lines(const KeyLines& lines, bool is_bundle) {
 }
 
 Exit inspect_lines(const std::string& path) {
-  Engine engine({BackendChoice::cpu}, {});
   Progress progress;
-  Report report;
-  Job job = {engine, progress, report};
-  const PublicKeys none;
-  Verifier verifier(engine.backend(), none, {});
-  const BundleIndex index(NamedInput(path, NamedPipes::refuse), none, verifier, job);
+  Warnings warnings;
+  const BundleIndex index(NamedInput(path, NamedPipes::refuse), {available_threads(), progress, warnings});
   if (!index.fault().empty())
-    throw Error(index.fault(), "inspect reads keys, sidecars, bundles and raw signatures");
+    throw usage_error(index.fault(), "inspect reads keys, sidecars, bundles and raw signatures");
   const bool is_bundle = std::ranges::any_of(
       index.keys(), [](const KeyLines& lines) { return lines.in_order.size() > 1 || lines.by_name.empty(); });
   std::string text =
@@ -102,17 +100,18 @@ Exit run(const InspectOptions& options) {
   }
   // It may turn out to be a key.
   const InputFile file(options.path, Links::follow);
-  SecretBytes start(sizes_of(Degree::falcon1024).longest_signature + 1);
+  SecretBytes start(kLongestSignature + 1);
   start.resize(
       read_some(file.descriptor(), {reinterpret_cast<char*>(start.data()), start.size()}, file.path()));
-  if (const std::optional<Degree> degree = degree_of_signature(start)) {
-    print_output(field("type", "raw signature") + field("algorithm", name_of(*degree)) +
+  if (const Algorithm* const algorithm = algorithm_of_signature(start)) {
+    print_output(field("type", "raw signature") + field("algorithm", algorithm->name) +
                  field("size", concat(counted(start.size(), "byte"), start.back() == 0 ? ", padded" : "")) +
                  field("verified", "no; use falcongpu verify --raw"));
     return Exit::good;
   }
   if (options.path.ends_with(kRawEnding))
-    throw Error(options.path + " is not a well-formed Falcon signature", "fetch it again, or sign again");
+    throw usage_error(options.path + " is not a well-formed Falcon signature",
+                      "fetch it again, or sign again");
   const std::string_view text = trimmed(without_bom(text_of(start)));
   if (text.starts_with('{') || (options.path.ends_with(kSidecarEnding) && !text.empty()))
     return inspect_lines(options.path);

@@ -1,6 +1,6 @@
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
-#include "cli/progress_bar.hpp"
+#include "cli/run.hpp"
 #include "cli/secrets.hpp"
 #include "core/base/text.hpp"
 
@@ -15,20 +15,17 @@ Exit run(const KeygenOptions& options) {
   KeyCipher cipher([&password] { return password; });
 
   const Stopwatch stopwatch;
-  PerDegree<bool> degrees;
-  degrees[request.degree] = true;
-  EngineOptions engine_options = options.engine;
-  engine_options.pace = Pace::back_end;
-  Engine engine(engine_options, degrees);
-  Progress progress;
-  const Fingerprint first = [&] {
-    const ProgressBar bar(progress, !options.quiet);
-    return make_key_files(request, options.password.given() ? &cipher : nullptr, engine, progress);
-  }();
-  if (!engine.fallback_reason().empty()) print_warning({"used the CPU instead: " + engine.fallback_reason()});
+  EngineOptions engine = options.engine;
+  engine.pace = Pace::back_end;
+  Report report;
+  Fingerprint first{};
+  run_job(engine, {request.algorithm}, options.quiet, report, [&](Job& job) {
+    first = make_key_files(request, options.password.given() ? &cipher : nullptr, job);
+  });
+  for (const Explanation& warning : report.warnings.all()) print_warning(warning);
   if (options.quiet) return Exit::good;
-  print_output(concat("Made ", counted(request.count, concat(name_of(request.degree), " key")), " (",
-                      engine.backend_name(), ", ", duration_text(stopwatch.seconds()),
+  print_output(concat("Made ", counted(request.count, concat(request.algorithm->name, " key")), " (",
+                      report.backend, ", ", duration_text(stopwatch.seconds()),
                       ")\nsecret:      ", printable(request.secret_path()),
                       options.password.given() ? " (encrypted)" : " (not encrypted)",
                       "\npublic:      ", printable(request.public_path()), "\n",

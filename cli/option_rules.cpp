@@ -23,9 +23,10 @@ Conflict first_broken(std::initializer_list<Rule> rules) {
   return std::nullopt;
 }
 
-bool concerns_files(const Selection& selection) {
-  return selection.root || !selection.excludes.empty() || selection.shard ||
-         selection.layout != Layout::sidecars;
+bool concerns_files(const Scope& scope) {
+  const Selection& selection = scope.selection;
+  return selection.root || !selection.excludes.empty() || selection.shard || scope.layout.has_bundle() ||
+         !scope.layout.has_sidecars();
 }
 
 // A terminal or a socket may be both: what is written there is not read back.
@@ -39,22 +40,23 @@ bool reads_standard_output(const std::string& path) {
 }
 
 // `others` are further paths that may name standard input.
-Conflict conflict_in(const RunOptions& run, const Selection& selection, LayoutFlags layout,
-                     bool has_checksums, std::vector<std::string> others) {
+Conflict conflict_in(const RunOptions& run, const Scope& scope, LayoutFlags layout, bool has_checksums,
+                     std::vector<std::string> others) {
+  const Selection& selection = scope.selection;
   const int sources = int{!selection.paths.empty()} + int{selection.manifest.has_value()} +
                       int{run.records.has_value()} + int{has_checksums};
   others.insert(others.end(), run.key_paths.begin(), run.key_paths.end());
-  others.insert(others.end(), {selection.manifest.value_or(""), run.records.value_or(""), selection.bundle});
+  others.insert(others.end(),
+                {selection.manifest.value_or(""), run.records.value_or(""), scope.layout.bundle});
   const auto on_standard_input =
       std::ranges::count_if(others, [](const std::string& path) { return descriptor_named(path) == 0; });
   return first_broken({
       {sources == 0, "nothing to do: give files or folders, or --manifest"},
       {sources > 1, "give only one of: paths, --manifest, --checksums, --records"},
-      {layout.raw && (layout.sidecars || !selection.bundle.empty()),
+      {layout.raw && (layout.sidecars || !scope.layout.bundle.empty()),
        "--raw does not go with --bundle or --sidecars"},
-      {run.records && selection.report == "-",
-       "--records answers on standard output, so give --report a file"},
-      {run.records && concerns_files(selection), "--records does not go with options that concern files"},
+      {run.records && scope.report == "-", "--records answers on standard output, so give --report a file"},
+      {run.records && concerns_files(scope), "--records does not go with options that concern files"},
       {run.records && reads_standard_output(*run.records),
        "--records would read its own answers, so send standard output elsewhere"},
       {on_standard_input > 1, "only one option can read standard input"},
@@ -63,10 +65,9 @@ Conflict conflict_in(const RunOptions& run, const Selection& selection, LayoutFl
 
 }  // namespace
 
-Layout LayoutFlags::choose(const Selection& selection) const {
-  if (raw) return Layout::raw;
-  if (selection.bundle.empty()) return Layout::sidecars;
-  return sidecars ? Layout::bundle_and_sidecars : Layout::bundle;
+Beside LayoutFlags::choose(const Layout& layout) const {
+  if (raw) return Beside::raw_signature;
+  return sidecars || !layout.has_bundle() ? Beside::sidecar : Beside::nothing;
 }
 
 Conflict conflict_in(const PasswordOptions& password) {
@@ -81,7 +82,7 @@ Conflict conflict_in(const SignOptions& options, LayoutFlags layout) {
   const bool bare = layout.raw || options.run.records;
   if (Conflict conflict = conflict_in(options.password)) return conflict;
   if (Conflict conflict =
-          conflict_in(options.run, selection, layout, false, {options.password.file.value_or("")}))
+          conflict_in(options.run, options.request, layout, false, {options.password.file.value_or("")}))
     return conflict;
   return first_broken({
       {options.run.key_paths.empty() && options.run.key_variables.empty(),
@@ -90,14 +91,14 @@ Conflict conflict_in(const SignOptions& options, LayoutFlags layout) {
       {bare && (!request.note.empty() || request.hash), "a raw signature binds no note and uses no --hash"},
       {options.run.records && (request.force || layout.sidecars),
        "--records does not go with options that concern files"},
-      {selection.trust_digests && !selection.manifest, "--trust-digests needs --manifest"},
-      {selection.trust_digests && layout.raw,
+      {request.trust_digests && !selection.manifest, "--trust-digests needs --manifest"},
+      {request.trust_digests && layout.raw,
        "--raw signs a file's own bytes, so it does not go with --trust-digests"},
-      {selection.prune && (bare || selection.manifest),
+      {request.prune && (bare || selection.manifest),
        "--prune removes sidecars met in a folder, so it does not go with --raw, --manifest or --records"},
-      {descriptor_named(selection.bundle).has_value(),
+      {descriptor_named(request.layout.bundle).has_value(),
        "--bundle needs a file, which appears only when it is whole"},
-      {selection.shard && has_bundle(selection.layout) && request.note.empty(),
+      {selection.shard && request.layout.has_bundle() && request.note.empty(),
        "a shard's bundle needs a --note unique to the run, such as a build number, so that runs cannot be "
        "mixed"},
       {!is_utf8(request.note), "--note must be UTF-8 text"},
@@ -107,10 +108,11 @@ Conflict conflict_in(const SignOptions& options, LayoutFlags layout) {
 
 Conflict conflict_in(const VerifyOptions& options, LayoutFlags layout) {
   const Selection& selection = options.request.selection;
-  const Expectations& expected = options.request.expected;
+  const Policy& expected = options.request.policy;
   const bool one_file =
       options.checksums || (selection.paths.size() == 1 && !is_folder(selection.paths.front()));
-  if (Conflict conflict = conflict_in(options.run, selection, layout, options.checksums.has_value(), {}))
+  if (Conflict conflict =
+          conflict_in(options.run, options.request, layout, options.checksums.has_value(), {}))
     return conflict;
   return first_broken({
       {options.run.key_paths.empty() && options.run.key_variables.empty() && !options.run.records,
@@ -119,7 +121,7 @@ Conflict conflict_in(const VerifyOptions& options, LayoutFlags layout) {
        "a raw signature binds no name or note to check"},
       {expected.name && expected.any_name, "--name does not go with --any-name"},
       {expected.name && !one_file, "--name is for a single file"},
-      {options.checksums && selection.layout != Layout::sidecars,
+      {options.checksums && (layout.raw || options.request.layout.has_bundle()),
        "--checksums reads the list's sidecar, so it does not go with --bundle or --raw"},
   });
 }
@@ -130,7 +132,7 @@ Conflict conflict_in(const BenchOptions& options) {
   return first_broken({
       {whole_jobs && (options.batch != 0 || options.streams != 0 || options.stages || options.sweep),
        "records and files choose their own batches, and have no stages or sweeps"},
-      {files && (options.keys != 1 || options.key_mode || options.engine.tuning.block_threads != 0),
+      {files && (options.keys != 1 || options.key_mode || options.engine.block_threads != 0),
        "files are signed with one key, as sign itself would"},
       {options.files != BenchOptions().files && !files && !options.is_survey(),
        "--files needs --operation files"},

@@ -9,7 +9,7 @@ struct LayoutFlags {
   bool sidecars = false;
   bool raw = false;
 
-  [[nodiscard]] Layout choose(const Selection& selection) const;
+  [[nodiscard]] Beside choose(const Layout& layout) const;
 };
 
 // What is wrong, if anything is.

@@ -3,9 +3,11 @@
 #include <CLI/CLI.hpp>
 
 #include "cli/completion.hpp"
+#include "cli/hints.hpp"
 #include "cli/option_rules.hpp"
 #include "core/base/text.hpp"
-#include "core/pipeline/signer.hpp"
+#include "core/batch/signer.hpp"
+#include "kernels/gpu_backend.hpp"
 
 namespace falcongpu::cli {
 namespace {
@@ -35,6 +37,12 @@ Choices<T> named(const Values& values) {
   return choices;
 }
 
+Choices<const Algorithm*> algorithms() {
+  Choices<const Algorithm*> choices;
+  for (const Algorithm& algorithm : kAlgorithms) choices.emplace_back(algorithm.name, &algorithm);
+  return choices;
+}
+
 // CLI11 reads meanings into "[a,b]", "[[aa]]" and "{}", more with each version, and gives an empty "--note="
 // the next argument. No argument holds a NUL, so one after each mark hides them all, and can be taken out
 // again.
@@ -60,6 +68,9 @@ class Parser {
     app_.allow_extras();
     app_.get_formatter()->column_width(34);
   }
+
+  // The heading under which the help shows the options that follow.
+  void group(const std::string& heading) { app_.option_defaults()->group(heading); }
 
   void flag(const std::string& names, bool& value, const std::string& help) {
     app_.add_flag(names, value, help);
@@ -115,16 +126,17 @@ class Parser {
     });
   }
 
-  // Returns the operands.
-  std::vector<std::string> parse(const std::vector<std::string>& arguments,
+  // Returns the operands. Without `operands_help` there must be none.
+  std::vector<std::string> parse(const std::vector<std::string>& arguments, std::string_view examples,
                                  const std::string& operands_help = "") {
-    app_.footer(operands_help);
     std::vector<std::string> last_first;
     std::transform(arguments.rbegin(), arguments.rend() - 1, std::back_inserter(last_first), disguised);
     try {
       app_.parse(last_first);
     } catch (const CLI::CallForHelp&) {
-      throw ShowHelp{{app_.help(), described_options()}};
+      throw ShowHelp{
+          {concat(app_.help(), operands_help, operands_help.empty() ? "" : "\n\n", "Examples:", examples),
+           described_options()}};
     } catch (const CLI::Error& error) {
       refuse(error.what());
     }
@@ -145,7 +157,7 @@ class Parser {
   }
 
   [[noreturn]] void refuse(const std::string& cause) const {
-    throw Error(cause, concat("see ", app_.get_name(), " --help"));
+    throw usage_error(cause, concat("see ", app_.get_name(), " --help"));
   }
 
   struct ShowHelp {
@@ -175,6 +187,7 @@ class Parser {
 
 void add_engine_options(Parser& parser, EngineOptions& engine,
                         const std::string& backend_help = "Where the work runs; auto picks the faster") {
+  parser.group("Hardware");
   parser.choice(
       "--backend", engine.choice,
       {{"auto", BackendChoice::automatic}, {"cpu", BackendChoice::cpu}, {"gpu", BackendChoice::gpu}},
@@ -191,7 +204,8 @@ void add_engine_options(Parser& parser, EngineOptions& engine,
       engine.devices.push_back(static_cast<int>(*device));
     }
   });
-  parser.number("--threads", engine.threads, 1024, "Worker threads; by default one for each processor");
+  parser.number("--threads", engine.threads, 1024,
+                "Worker threads; by default one for each usable processor");
 }
 
 void add_password_options(Parser& parser, PasswordOptions& password) {
@@ -202,13 +216,14 @@ void add_password_options(Parser& parser, PasswordOptions& password) {
 }
 
 void add_key_mode(Parser& parser, std::optional<KeyMode>& mode, const std::string& help) {
-  auto choices = named<std::optional<KeyMode>>(std::array{KeyMode::tree, KeyMode::balanced, KeyMode::raw});
+  auto choices =
+      named<std::optional<KeyMode>>(std::array{KeyMode::tree, KeyMode::balanced, KeyMode::per_item});
   choices.emplace(choices.begin(), "auto", std::nullopt);
   parser.choice("--key-mode", mode, choices, help);
 }
 
-void add_run_options(Parser& parser, RunOptions& run, Selection& selection) {
-  parser.repeated("--key-env", "VAR", run.key_variables, "An environment variable that holds keys in PEM");
+void add_run_options(Parser& parser, RunOptions& run, Scope& scope) {
+  Selection& selection = scope.selection;
   parser.path("--manifest", "FILE", selection.manifest, "Take the files from this list; - is standard input");
   parser.path("--root", "DIR", selection.root, "Make names relative to this folder");
   parser.repeated("--exclude", "GLOB", selection.excludes, "Pass over names or components that match");
@@ -217,22 +232,28 @@ void add_run_options(Parser& parser, RunOptions& run, Selection& selection) {
     if (!selection.shard) throw CLI::ValidationError("--shard takes I/N with I from 1 to N, such as 2/8");
   });
   parser.path("--records", "FILE", run.records, "Answer JSON Lines on standard output; - is standard input");
-  parser.path("--report", "FILE", selection.report, "Write a JSON report; - is standard output");
-  add_engine_options(parser, run.engine);
+  parser.group("Output");
+  parser.path("--report", "FILE", scope.report, "Write a JSON report; - is standard output");
   parser.flag("-q,--quiet", run.quiet, "Print only failures and warnings");
+  add_engine_options(parser, run.engine);
 }
 
 Command parse_keygen(const std::vector<std::string>& arguments) {
   KeygenOptions options;
   Parser parser("keygen",
                 "Makes NAME.key, the secret key, and NAME.pub. A password option encrypts the first.");
+  parser.group("The key");
   parser.path("-o,--output", "NAME", options.request.name, "The files' name without its ending")->required();
-  parser.choice("-a,--algorithm", options.request.degree, named<Degree>(kDegrees), "By default falcon-512");
+  parser.choice("-a,--algorithm", options.request.algorithm, algorithms(), "By default falcon-512");
   parser.number("--count", options.request.count, 1'000'000'000, "How many keys to put in the two files");
   add_password_options(parser, options.password);
-  add_engine_options(parser, options.engine);
+  parser.group("Output");
   parser.flag("-q,--quiet", options.quiet, "Print only failures and warnings");
-  parser.parse(arguments);
+  add_engine_options(parser, options.engine);
+  parser.parse(arguments, R"(
+  falcongpu keygen -o release --ask-password
+  falcongpu keygen -o devices -a falcon-1024 --count 1000
+)");
   if (const auto conflict = conflict_in(options.password)) parser.refuse(*conflict);
   return options;
 }
@@ -240,11 +261,15 @@ Command parse_keygen(const std::vector<std::string>& arguments) {
 Command parse_sign(const std::vector<std::string>& arguments) {
   SignOptions options;
   SignRequest& request = options.request;
-  Selection& selection = request.selection;
   LayoutFlags layout;
   Parser parser("sign", "Signs files and folders: falcongpu sign -k KEY [OPTIONS] PATH...");
+  parser.group("Keys");
   parser.repeated("-k,--key", "KEY", options.run.key_paths, "A file or folder of secret keys");
-  parser.path("--bundle", "FILE", selection.bundle, "Write one sealed bundle instead of sidecars");
+  parser.repeated("--key-env", "VAR", options.run.key_variables,
+                  "An environment variable that holds keys in PEM");
+  add_password_options(parser, options.password);
+  parser.group("Signatures");
+  parser.path("--bundle", "FILE", request.layout.bundle, "Write one sealed bundle instead of sidecars");
   parser.flag("--sidecars", layout.sidecars, "Write sidecars as well as the bundle");
   parser.flag("--raw", layout.raw, "Write bare Falcon signatures to FILE.falcon");
   parser.flag("--pad", request.pad, "Fill raw signatures to 666 or 1,280 bytes");
@@ -252,36 +277,51 @@ Command parse_sign(const std::vector<std::string>& arguments) {
               [&request](const std::string& note) { request.note = note; });
   parser.choice("--hash", request.hash, named<std::optional<HashKind>>(kHashKinds),
                 "By default a manifest's own, or the one that suits the key");
-  parser.flag("--prune", selection.prune, "Remove sidecars whose files are gone");
+  parser.flag("--prune", request.prune, "Remove sidecars whose files are gone");
   parser.flag("--force", request.force, "Sign every file anew, whatever is there");
-  parser.flag("--trust-digests", selection.trust_digests,
+  parser.group("Which files");
+  parser.flag("--trust-digests", request.trust_digests,
               "Sign the manifest's digests without reading the files");
+  add_run_options(parser, options.run, request);
   add_key_mode(parser, request.key_mode, "How much of each key is kept expanded");
-  add_password_options(parser, options.password);
-  add_run_options(parser, options.run, selection);
-  selection.paths = parser.parse(arguments, "Each PATH is a file or a folder.");
-  selection.layout = layout.choose(selection);
+  request.selection.paths = parser.parse(arguments, R"(
+  falcongpu sign -k release.key dist
+  falcongpu sign -k release.key --bundle dist.fsig --note 1.2.0 dist
+  falcongpu sign -k device.key --raw --pad firmware.bin
+)",
+                                         "Each PATH is a file or a folder.");
+  request.layout.beside = layout.choose(request.layout);
   if (const auto conflict = conflict_in(options, layout)) parser.refuse(*conflict);
   return options;
 }
 
 Command parse_verify(const std::vector<std::string>& arguments) {
   VerifyOptions options;
-  Selection& selection = options.request.selection;
-  Expectations& expected = options.request.expected;
+  VerifyRequest& request = options.request;
+  Policy& expected = request.policy;
   LayoutFlags layout;
   Parser parser("verify", "Checks files and folders: falcongpu verify -p PUB [OPTIONS] PATH...");
+  parser.group("Keys");
   parser.repeated("-p,--public-key", "PUB", options.run.key_paths, "A file or folder of trusted public keys");
-  parser.path("--bundle", "FILE", selection.bundle, "Check against this bundle instead of sidecars");
+  parser.repeated("--key-env", "VAR", options.run.key_variables,
+                  "An environment variable that holds keys in PEM");
+  parser.group("Signatures");
+  parser.path("--bundle", "FILE", request.layout.bundle, "Check against this bundle instead of sidecars");
   parser.flag("--raw", layout.raw, "Check bare Falcon signatures in FILE.falcon");
-  parser.path("--checksums", "FILE", options.checksums, "Check this signed list, then all that it lists");
   parser.text("--note", "TEXT", "Reject any other note",
               [&expected](const std::string& note) { expected.note = note; });
   parser.path("--name", "NAME", expected.name, "The name that a single file must be signed under");
   parser.flag("--any-name", expected.any_name, "Do not compare names");
-  add_run_options(parser, options.run, selection);
-  selection.paths = parser.parse(arguments, "Each PATH is a file or a folder.");
-  selection.layout = layout.choose(selection);
+  parser.group("Which files");
+  parser.path("--checksums", "FILE", options.checksums, "Check this signed list, then all that it lists");
+  add_run_options(parser, options.run, request);
+  request.selection.paths = parser.parse(arguments, R"(
+  falcongpu verify -p release.pub dist
+  falcongpu verify -p release.pub --bundle dist.fsig --note 1.2.0 dist
+  falcongpu verify -p release.pub --checksums SHA256SUMS
+)",
+                                         "Each PATH is a file or a folder.");
+  request.layout.beside = layout.choose(request.layout);
   if (expected.name) expected.name = tidy_name(*expected.name);
   if (const auto conflict = conflict_in(options, layout)) parser.refuse(*conflict);
   return options;
@@ -292,9 +332,14 @@ Command parse_inspect(const std::vector<std::string>& arguments) {
   Parser parser("inspect",
                 "Describes a key, signature or bundle without verifying it: falcongpu inspect FILE");
   parser.flag("--c-array", options.c_array, "Print a key's public half as a C header");
+  parser.group("Encrypted keys");
   add_password_options(parser, options.password);
   const std::vector<std::string> operands =
-      parser.parse(arguments, "An encrypted key is opened only with a password option.");
+      parser.parse(arguments, R"(
+  falcongpu inspect dist.fsig
+  falcongpu inspect --c-array device.pub > key.h
+)",
+                   "An encrypted key is opened only with a password option.");
   if (operands.size() != 1) parser.refuse("inspect takes one file");
   if (const auto conflict = conflict_in(options.password)) parser.refuse(*conflict);
   options.path = operands.front();
@@ -306,21 +351,17 @@ Command parse_bench(const std::vector<std::string>& arguments) {
   Parser parser("bench",
                 "Measures this machine, with every check on. Unless narrowed, it takes in each key "
                 "mode,\nthe stages, the sweeps and a tree of files.");
+  parser.group("What to time");
   parser.choice(
       "--operation", options.operation,
       named<std::optional<Operation>>(std::array{Operation::keygen, Operation::sign, Operation::verify,
                                                  Operation::records, Operation::files}),
       "Time only this");
-  parser.choice("-a,--algorithm", options.degree, named<std::optional<Degree>>(kDegrees), "By default both");
-  add_engine_options(parser, options.engine, "auto measures each that works");
-  parser.number("--batch", options.batch, 1 << 20, "Items in a batch; by default the back end chooses");
-  parser.number("--streams", options.streams, 256, "Batches under way at once");
-  parser.choice("--block-size", options.engine.tuning.block_threads,
-                Choices<u32>{{"32", 32}, {"64", 64}, {"128", 128}, {"256", 256}, {"512", kLargestBlock}},
-                "Threads in a GPU's block");
+  parser.choice("-a,--algorithm", options.algorithm, algorithms(), "By default both");
   parser.number("--files", options.files, 100'000'000, "How many files of 4 KiB to sign and verify");
   parser.choice("--layout", options.layout,
-                Choices<std::optional<Layout>>{{"bundle", Layout::bundle}, {"sidecars", Layout::sidecars}},
+                Choices<std::optional<BenchLayout>>{{"bundle", BenchLayout::bundle},
+                                                    {"sidecars", BenchLayout::sidecars}},
                 "Time files only with this");
   parser.flag("--stages", options.stages, "Also time each stage");
   parser.flag("--sweep", options.sweep, "Also vary the batch, the block size and the streams");
@@ -332,9 +373,19 @@ Command parse_bench(const std::vector<std::string>& arguments) {
       throw CLI::ValidationError("--seconds takes a number above 0, up to 3600");
     }
   });
+  add_engine_options(parser, options.engine, "auto measures each that works");
+  parser.number("--batch", options.batch, 1 << 20, "Items in a batch; by default the back end chooses");
+  parser.number("--streams", options.streams, 256, "Batches under way at once");
+  parser.choice("--block-size", options.engine.block_threads,
+                Choices<u32>{{"32", 32}, {"64", 64}, {"128", 128}, {"256", 256}, {"512", kLargestBlock}},
+                "Threads in a GPU's block");
+  parser.group("Output");
   parser.path("--json", "FILE", options.json, "Write the results as JSON; - is standard output");
   parser.path("--plot", "FILE.svg", options.plot, "Draw the results; - is standard output");
-  parser.parse(arguments);
+  parser.parse(arguments, R"(
+  falcongpu bench
+  falcongpu bench --backend gpu --operation sign --json sign.json
+)");
   if (const auto conflict = conflict_in(options)) parser.refuse(*conflict);
   return options;
 }
@@ -344,11 +395,11 @@ Command parse_bench(const std::vector<std::string>& arguments) {
 Command parse_command(const std::vector<std::string>& arguments) {
   constexpr const char* kHint =
       "the commands are keygen, sign, verify, inspect and bench; see falcongpu --help";
-  if (arguments.empty()) throw Error("no command was given", kHint);
+  if (arguments.empty()) throw usage_error("no command was given", kHint);
   for (const std::string& argument : arguments) {  // later messages would repeat it into a log
     if (argument.find("-----BEGIN") != std::string::npos) {
-      throw Error("a key's text was given as an argument",
-                  "give its file, or the name of its variable to --key-env, without a $");
+      throw usage_error("a key's text was given as an argument",
+                        "give its file, or the name of its variable to --key-env, without a $");
     }
   }
   const std::string& command = arguments.front();
@@ -366,7 +417,7 @@ Command parse_command(const std::vector<std::string>& arguments) {
   } catch (const Parser::ShowHelp& show) {
     return show.help;
   }
-  throw Error("unknown command " + excerpt(command), kHint);
+  throw usage_error("unknown command " + excerpt(command), kHint);
 }
 
 }  // namespace falcongpu::cli

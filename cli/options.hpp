@@ -3,7 +3,7 @@
 
 #include <variant>
 
-#include "core/bench/bench.hpp"
+#include "cli/bench/throughput.hpp"
 #include "core/jobs/keygen.hpp"
 #include "core/jobs/sign.hpp"
 #include "core/jobs/verify.hpp"
@@ -54,14 +54,14 @@ struct InspectOptions {
 
 struct BenchOptions {
   std::optional<Operation> operation;
-  std::optional<Degree> degree;
+  const Algorithm* algorithm = nullptr;
   EngineOptions engine;
   u32 batch = 0;
   u32 keys = 1;
   std::optional<KeyMode> key_mode;
   u32 streams = 0;
   u64 files = 20'000;
-  std::optional<Layout> layout;
+  std::optional<BenchLayout> layout;
   double seconds = 0.5;
   bool stages = false;
   bool sweep = false;

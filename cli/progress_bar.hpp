@@ -3,7 +3,7 @@
 
 #include <thread>
 
-#include "core/jobs/job.hpp"
+#include "core/base/context.hpp"
 
 namespace falcongpu::cli {
 

@@ -11,6 +11,7 @@
 #include <set>
 
 #include "cli/console.hpp"
+#include "cli/hints.hpp"
 #include "core/base/text.hpp"
 #include "core/files/input.hpp"
 #include "core/files/paths.hpp"
@@ -31,7 +32,7 @@ SecretBytes take_variable(const std::string& name, std::string_view option) {
   // A secret given in place of its variable's name must not reach the log.
   const bool is_name = name.size() < 64 &&
                        name.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_") == std::string::npos;
-  throw Error(
+  throw usage_error(
       concat("the variable ", is_name ? name + " " : "", "that ", option, " names is empty or not set"),
       "give the variable's name without a $, and export it");
 }
@@ -41,28 +42,28 @@ SecretBytes from_file(const std::string& path) {
   SecretBytes content;
   input.read_up_to(kLongestPassword + 8, content);
   if (looks_like_utf16(text_of(content)))
-    throw Error(input.name() + ": the file is UTF-16", "save it as UTF-8");
+    throw usage_error(input.name() + ": the file is UTF-16", "save it as UTF-8");
   std::string_view text = without_bom(text_of(content));
   std::string_view line = take_until(text, '\n');
   if (line.ends_with('\r')) line.remove_suffix(1);
   if (line.empty() || line.size() > kLongestPassword) {
-    throw Error(concat("the first line of ", input.name(),
-                       line.empty() ? " is empty" : " is longer than 1,023 bytes"),
-                "put the password there");
+    throw usage_error(concat("the first line of ", input.name(),
+                             line.empty() ? " is empty" : " is longer than 1,023 bytes"),
+                      "put the password there");
   }
   return {line.begin(), line.end()};
 }
 
 SecretBytes from_terminal(Confirm confirm) {
   if (!Descriptor(open("/dev/tty", O_RDWR | O_CLOEXEC)).is_open()) {
-    throw Error("a password is needed, and there is no terminal to ask on",
-                "give --password-file FILE or --password-env VAR");
+    throw usage_error("a password is needed, and there is no terminal to ask on",
+                      "give --password-file FILE or --password-env VAR");
   }
   SecretBytes typed(kLongestPassword + 1);
   char* const text = reinterpret_cast<char*>(typed.data());
   if (EVP_read_pw_string_min(text, 1, kLongestPassword, "Key password: ", confirm == Confirm::yes ? 1 : 0) !=
       0) {
-    throw Error(
+    throw usage_error(
         confirm == Confirm::yes ? "the two passwords were empty or differed" : "no password was typed",
         "try again");
   }
@@ -92,7 +93,7 @@ SecretBytes get_password(const PasswordOptions& options, Confirm confirm) {
   return take_variable(*options.variable, "--password-env");
 }
 
-KeySource gather_keys(const RunOptions& options, Half half) {
+KeySource gather_keys(const RunOptions& options, KeyPart half) {
   KeySource source;
   for (const std::string& path : options.key_paths) read_keys(path, half, source);
   std::set<std::string> taken;
@@ -108,8 +109,8 @@ void warn_if_readable_by_others(const std::string& key_path, Report& report) {
   struct stat status {};
   if (descriptor_named(key_path) || stat(key_path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return;
   if ((status.st_mode & (S_IRGRP | S_IROTH)) == 0) return;
-  report.warn({concat("the secret key ", key_path, " is readable by others"),
-               "chmod 600 -- " + shell_word(key_path)});
+  report.warnings.add({Code::usage, concat("the secret key ", key_path, " is readable by others"),
+                       "chmod 600 -- " + shell_word(key_path)});
 }
 
 void guard_secrets() {
@@ -117,13 +118,14 @@ void guard_secrets() {
   const auto allocate = [](std::size_t size, const char*, int) { return std::malloc(size); };
   const auto release = [](void* memory, const char*, int) { free_wiping(memory); };
   if (CRYPTO_set_mem_functions(allocate, reallocate_wiping, release) != 1) {
-    print_warning({"another library used OpenSSL first, so copies of the key may stay in freed memory",
+    print_warning({Code::usage,
+                   "another library used OpenSSL first, so copies of the key may stay in freed memory",
                    "run without it; see LD_PRELOAD and /etc/ld.so.preload"});
   }
   const rlimit none = {0, 0};
   if (setrlimit(RLIMIT_CORE, &none) != 0 || prctl(PR_SET_DUMPABLE, 0) != 0) {
-    throw Error("cannot turn off core dumps, which could hold the key",
-                "allow setrlimit and prctl in this sandbox");
+    throw usage_error("cannot turn off core dumps, which could hold the key",
+                      "allow setrlimit and prctl in this sandbox");
   }
 }
 

@@ -11,7 +11,7 @@ enum class Confirm : u8 { no, yes };
 // With no option it asks on the terminal, and fails at once if there is none.
 SecretBytes get_password(const PasswordOptions& options, Confirm confirm);
 
-KeySource gather_keys(const RunOptions& options, Half half);
+KeySource gather_keys(const RunOptions& options, KeyPart half);
 
 void warn_if_readable_by_others(const std::string& key_path, Report& report);
 

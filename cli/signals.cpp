@@ -9,13 +9,13 @@
 #include <csignal>
 
 #include "core/base/text.hpp"
-#include "core/base/threads.hpp"
 #include "core/files/descriptor.hpp"
 
 namespace falcongpu::cli {
 namespace {
 
 constexpr std::array kInterrupts = {SIGINT, SIGTERM, SIGHUP};
+const StopSource& on_signal = *new StopSource;  // never freed, since a signal may come during exit
 
 // Without SA_RESTART, so that a blocked call returns. A signal that is ignored, as under nohup, stays so.
 void handle_interrupts(void (*handler)(int)) {
@@ -52,8 +52,8 @@ void on_overdue(int number, siginfo_t* origin, void* /*context*/) {
 // The workers stop between files, and for a second more interrupts change nothing: timeout(1) sends two. From
 // then on, one ends the process at once, and a timer keeps breaking into whatever is blocked.
 void on_interrupt(int /*number*/) {
-  if (interrupt_requested()) return;
-  request_interrupt();
+  if (on_signal.stop_requested()) return;
+  on_signal.request_stop();
   struct sigaction action {};
   action.sa_sigaction = on_overdue;
   action.sa_flags = SA_SIGINFO;
@@ -63,6 +63,8 @@ void on_interrupt(int /*number*/) {
 }
 
 }  // namespace
+
+const StopSource& interrupts() { return on_signal; }
 
 void handle_signals() {
   sigset_t alarm;

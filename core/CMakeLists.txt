@@ -1,27 +1,35 @@
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-list(FILTER sources EXCLUDE REGEX "/core/(cpu/lanes|device|reference)/")
-if(FALCONGPU_CHECK_SECRETS)
-  list(FILTER sources EXCLUDE REGEX "/core/(bench|formats|jobs)/") # they never see a secret
-endif()
-add_library(falcongpu_core STATIC ${sources})
-set_source_files_properties(cpu/key_maker.cpp keys/key.cpp formats/json.cpp PROPERTIES COMPILE_OPTIONS -O3)
-
-# The same source for each instruction set. It is always optimised, because it must inline everything: the
-# linker could otherwise choose its copy of a shared function for a processor that cannot run it.
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  target_sources(falcongpu_core PRIVATE cpu/lanes/avx2.cpp cpu/lanes/avx512.cpp)
-  set(lane_options -O2 -mbmi -mbmi2 -mlzcnt)
-  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
-    list(APPEND lane_options -mtune-ctrl=^inter_unit_moves_to_vec) # load constants; do not rebuild them in loops
+# A layer is a folder and a target. It may include only those that it USES, and those that they use;
+# tests/layers reads these lines, and holds it to that.
+function(falcongpu_layer name)
+  cmake_parse_arguments(PARSE_ARGV 1 layer "" "" "USES;LIBRARIES")
+  file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cpp)
+  if(sources)
+    add_library(falcongpu_${name} STATIC EXCLUDE_FROM_ALL ${sources})
+    set(scope PUBLIC)
+  else()
+    add_library(falcongpu_${name} INTERFACE)
+    set(scope INTERFACE)
   endif()
-  set_source_files_properties(cpu/lanes/avx2.cpp PROPERTIES COMPILE_OPTIONS "${lane_options};-mavx2")
-  set_source_files_properties(cpu/lanes/avx512.cpp PROPERTIES COMPILE_OPTIONS
-                              "${lane_options};-mavx512f;-mavx512vl;-mavx512bw;-mavx512dq")
-endif()
+  list(TRANSFORM layer_USES PREPEND falcongpu_)
+  target_link_libraries(falcongpu_${name} ${scope} ${layer_USES} ${layer_LIBRARIES})
+endfunction()
 
-target_link_libraries(falcongpu_core
-  PUBLIC OpenSSL::Crypto Threads::Threads nlohmann_json::nlohmann_json
-  PRIVATE falcongpu_kernels ZLIB::ZLIB LibLZMA::LibLZMA)
-
+falcongpu_layer(base LIBRARIES OpenSSL::Crypto Threads::Threads)
+falcongpu_layer(files USES base)
+falcongpu_layer(falcon USES base)
+falcongpu_layer(reference LIBRARIES OpenSSL::Crypto)
+falcongpu_layer(keys USES falcon files)
+falcongpu_layer(formats USES keys LIBRARIES nlohmann_json::nlohmann_json)
+falcongpu_layer(lists USES formats LIBRARIES ZLIB::ZLIB LibLZMA::LibLZMA)
+falcongpu_layer(batch USES keys)
+falcongpu_layer(cpu USES batch)
+falcongpu_layer(engine USES cpu kernels)
+falcongpu_layer(entries USES lists)
+falcongpu_layer(trust USES entries)
+falcongpu_layer(stores USES trust batch)
+falcongpu_layer(sources USES stores)
+falcongpu_layer(jobs USES sources engine)
 add_subdirectory(device)
-add_subdirectory(reference)
+
+target_sources(falcongpu_cpu PRIVATE ${FALCONGPU_LANE_SOURCES})
+falcongpu_tune_mathematics()

@@ -6,7 +6,11 @@ source_root=$(cd "$(dirname "$0")/.." && pwd)
 source "$source_root/.ci/setup.sh"
 
 install_packages "${build_packages[@]}"
-build_target falcongpu
+# Building for this machine's cards alone is several times quicker. With none, it builds the oldest card's PTX,
+# which runs on all. CUDAARCHS overrides both.
+cards=$(nvidia-smi --query-gpu=compute_cap --format=csv,noheader 2>/dev/null | grep -xE '[0-9]+\.[0-9]+' | tr -d . |
+  sort -u | paste -sd ';') || true
+CUDAARCHS=${CUDAARCHS:-${cards:-75-virtual}} build_target falcongpu
 
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT

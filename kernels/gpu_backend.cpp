@@ -1,10 +1,10 @@
 // The GPU back end. Each slot has a stream of its own, so one batch's copies overlap others' kernels.
+#include "kernels/gpu_backend.hpp"
+
 #include <algorithm>
-#include <cstdlib>
 #include <cstring>
 
 #include "core/base/error.hpp"
-#include "core/pipeline/backend.hpp"
 #include "kernels/programs.hpp"
 
 namespace falcongpu {
@@ -50,8 +50,8 @@ std::size_t array_bytes(SlotShape shape, const Program& program) {
   return carver.used();
 }
 
-// What a station's slots share.
-struct Workplace {
+// What an executor's slots share.
+struct ExecutorState {
   int device;
   std::unique_ptr<Program> program;
   const u8* keys;
@@ -76,7 +76,7 @@ Occupancy occupancy_of(const Program& program, u32 wanted) {
 
 class GpuSlot final : public Slot {
  public:
-  GpuSlot(const Workplace& place, SlotShape shape)
+  GpuSlot(const ExecutorState& place, SlotShape shape)
       : place_(place),
         lanes_((shape.items + kWarp - 1) / kWarp * kWarp),
         stream_(place.device),
@@ -93,15 +93,15 @@ class GpuSlot final : public Slot {
 
   SlotMemory memory() override { return on_host_; }
 
-  void submit(const Order& order) override {
+  void submit(const BatchParams& params) override {
     use_device(place_.device);
-    const std::size_t count = order.count;
+    const std::size_t count = params.count;
     std::fill_n(on_host_.results.begin(), count, Result{});
     timer_.end_of("idle");
     const Stamps& host = on_host_.stamps;
     const Stamps& device = on_device_.stamps;
     stream_.clear(device.results, stamped_bytes<Result>(count));
-    const std::size_t payload_bytes = stamped_bytes<u64>(order.payload_words);
+    const std::size_t payload_bytes = stamped_bytes<u64>(params.payload_words);
     if (2 * count > on_host_.items.size()) {  // one copy, with the gap between them, costs less than two
       const auto words_to_payload = static_cast<std::size_t>(host.payload - host.items);
       stream_.copy(device.items, host.items, words_to_payload * sizeof(u64) + payload_bytes);
@@ -111,7 +111,7 @@ class GpuSlot final : public Slot {
     }
     timer_.end_of("copy in");
     place_.program->launch(
-        {order, on_device_.items.data(), on_device_.payload.data(), on_device_.results.data(),
+        {params, on_device_.items.data(), on_device_.payload.data(), on_device_.results.data(),
          on_device_.output.data(), place_.keys, place_.key_mode, device},
         scratch_, lanes_, {stream_, place_.block_threads, &timer_});
     if (!on_host_.output.empty())
@@ -127,7 +127,7 @@ class GpuSlot final : public Slot {
   }
 
  private:
-  const Workplace& place_;
+  const ExecutorState& place_;
   u32 lanes_;
   Stream stream_;
   StageTimer timer_;
@@ -138,9 +138,9 @@ class GpuSlot final : public Slot {
   u8* scratch_ = nullptr;
 };
 
-class GpuStation final : public Station {
+class GpuExecutor final : public Executor {
  public:
-  GpuStation(Workplace place, u32 multiprocessors, std::size_t table_bytes)
+  GpuExecutor(ExecutorState place, u32 multiprocessors, std::size_t table_bytes)
       : stream_(place.device),
         table_(Side::device, table_bytes, place.program->contents(), stream_),
         place_(std::move(place)) {
@@ -149,7 +149,8 @@ class GpuStation final : public Station {
     place_.block_threads = occupancy.block_threads;
     full_load_ = multiprocessors * occupancy.resident_threads;
     if (full_load_ == 0)
-      throw BlockTooLarge(concat("blocks of ", place_.block_threads, " threads do not fit this GPU"));
+      throw Error(Code::block_too_large,
+                  concat("blocks of ", place_.block_threads, " threads do not fit this GPU"));
   }
 
   [[nodiscard]] u8* table() const { return table_.data(); }
@@ -158,14 +159,14 @@ class GpuStation final : public Station {
   void upload_secret_keys(std::span<const SecretKey* const> keys, u8* to, std::size_t bytes) const {
     const Memory staging(Side::pinned_host, bytes, Contents::secret, stream_);
     u8* next = staging.data();
-    for (const SecretKey* key : keys) next = std::ranges::copy(key->raw_form(), next).out;
+    for (const SecretKey* key : keys) next = std::ranges::copy(key->compact_form(), next).out;
     stream_.copy(to, staging.data(), bytes);
     stream_.finish();
   }
 
   // The table is read back, since a lost copy would leave whatever keys were there before.
   void load_public_keys(std::span<const PublicKey* const> keys, std::size_t bytes) const {
-    const Memory staging(Side::pinned_host, bytes, Contents::open, stream_);
+    const Memory staging(Side::pinned_host, bytes, Contents::public_data, stream_);
     copy_multipliers(keys, staging.data());
     stream_.copy(table(), staging.data(), bytes);
     stream_.finish();
@@ -175,7 +176,7 @@ class GpuStation final : public Station {
     const std::size_t each = bytes / keys.size();
     for (std::size_t i = 0; i < keys.size(); ++i) {
       if (std::memcmp(staging.data() + i * each, keys[i]->multiplier().data(), each) != 0)
-        throw Error("a public key changed on its way to the GPU", "suspect the hardware");
+        throw Error(Code::backend_faulty, "a public key changed on its way to the GPU");
     }
   }
 
@@ -200,13 +201,14 @@ class GpuStation final : public Station {
  private:
   Stream stream_;
   Memory table_;
-  Workplace place_;
+  ExecutorState place_;
   u32 full_load_ = 0;
 };
 
 class GpuBackend final : public Backend {
  public:
-  GpuBackend(int device, GpuTuning tuning) : device_(device), tuning_(std::move(tuning)) {
+  GpuBackend(int device, u32 block_threads, StageListener on_stage)
+      : device_(device), block_threads_(block_threads), on_stage_(std::move(on_stage)) {
     use_device(device);
     check(cudaGetDeviceProperties(&properties_, device), "reading the device's properties");
   }
@@ -216,65 +218,59 @@ class GpuBackend final : public Backend {
   [[nodiscard]] u32 slots_per_thread(unsigned /*threads*/) const override { return 2; }
   [[nodiscard]] std::size_t memory_for_keys() const override { return free_memory(device_) / 2; }
 
-  std::unique_ptr<Station> signer(Degree degree, std::span<const SecretKey* const> keys,
-                                  KeyMode mode) override {
+  std::unique_ptr<Executor> signer(Degree degree, std::span<const SecretKey* const> keys,
+                                   KeyMode mode) override {
     const std::size_t entry_bytes =
         with_degree(degree, [mode]<int LogN>() { return falcon::key_bytes<LogN>(mode); });
-    auto station = make_station(make_sign_program(degree, mode), keys.size() * entry_bytes, mode);
-    if (keys.empty()) return station;
-    const std::size_t raw_bytes = keys.size() * keys.front()->raw_form().size();
-    const Memory raw(Side::device, raw_bytes, Contents::secret, station->stream());
-    station->upload_secret_keys(keys, raw.data(), raw_bytes);
-    build_signing_table(degree, mode, raw.data(), static_cast<u32>(keys.size()), station->table(),
-                        station->stream());
-    return station;
+    auto executor = make_executor(make_sign_program(degree, mode), keys.size() * entry_bytes, mode);
+    if (keys.empty()) return executor;
+    const std::size_t raw_bytes = keys.size() * keys.front()->compact_form().size();
+    const Memory raw(Side::device, raw_bytes, Contents::secret, executor->stream());
+    executor->upload_secret_keys(keys, raw.data(), raw_bytes);
+    build_signing_table(degree, mode, raw.data(), static_cast<u32>(keys.size()), executor->table(),
+                        executor->stream());
+    return executor;
   }
 
-  std::unique_ptr<Station> verifier(Degree degree, std::span<const PublicKey* const> keys) override {
+  std::unique_ptr<Executor> verifier(Degree degree, std::span<const PublicKey* const> keys) override {
     const std::size_t bytes = keys.empty() ? 0 : keys.size() * keys.front()->multiplier().size_bytes();
-    auto station = make_station(make_verify_program(degree, keys.empty()), bytes);
-    if (!keys.empty()) station->load_public_keys(keys, bytes);
-    return station;
+    auto executor = make_executor(make_verify_program(degree, keys.empty()), bytes);
+    if (!keys.empty()) executor->load_public_keys(keys, bytes);
+    return executor;
   }
 
-  std::unique_ptr<Station> key_maker(Degree degree) override {
-    return make_station(make_keygen_program(degree), 0);
+  std::unique_ptr<Executor> key_maker(Degree degree) override {
+    return make_executor(make_keygen_program(degree), 0);
   }
 
  private:
-  [[nodiscard]] std::unique_ptr<GpuStation> make_station(std::unique_ptr<Program> program,
-                                                         std::size_t table_bytes,
-                                                         KeyMode mode = KeyMode::tree) const {
-    return std::make_unique<GpuStation>(
-        Workplace{device_, std::move(program), nullptr, mode, tuning_.block_threads, tuning_.on_stage},
+  [[nodiscard]] std::unique_ptr<GpuExecutor> make_executor(std::unique_ptr<Program> program,
+                                                           std::size_t table_bytes,
+                                                           KeyMode mode = KeyMode::tree) const {
+    return std::make_unique<GpuExecutor>(
+        ExecutorState{device_, std::move(program), nullptr, mode, block_threads_, on_stage_},
         properties_.multiProcessorCount, table_bytes);
   }
 
   int device_;
-  GpuTuning tuning_;
+  u32 block_threads_;
+  StageListener on_stage_;
   cudaDeviceProp properties_{};
 };
 
 }  // namespace
 
-std::unique_ptr<Backend> make_gpu_backend(int device, const GpuTuning& tuning) {
+std::unique_ptr<Backend> make_gpu_backend(int device, u32 block_threads, StageListener on_stage) {
   int devices = 0;
   const cudaError_t status = cudaGetDeviceCount(&devices);
   if (status != cudaSuccess) {
-    const std::string hint = "check the card and its driver with nvidia-smi, or use --backend cpu";
-    if (driver_version() == 0) throw NoGpu("no GPU is usable: there is no NVIDIA driver", hint);
-    const std::string message = concat("no GPU is usable: ", cause_of(status));
-    if (status == cudaErrorNoDevice) throw NoGpu(message, hint);
-    throw UnusableDriver(message, hint);
+    if (driver_version() == 0) throw Error(Code::no_gpu, "no GPU is usable: there is no NVIDIA driver");
+    throw Error(status == cudaErrorNoDevice ? Code::no_gpu : Code::unusable_driver,
+                concat("no GPU is usable: ", cause_of(status)));
   }
-  if (device >= devices) {
-    throw Error(concat("there is no GPU ", device), concat("--device takes 0 to ", devices - 1, " here"));
-  }
-  return std::make_unique<GpuBackend>(device, tuning);
-}
-
-void ask_for_gpu_queues(u32 count) {
-  setenv("CUDA_DEVICE_MAX_CONNECTIONS", std::to_string(count).c_str(), 0);
+  if (device >= devices)
+    throw Error(Code::no_such_gpu, concat("there is no GPU ", device), concat(devices - 1));
+  return std::make_unique<GpuBackend>(device, block_threads, std::move(on_stage));
 }
 
 bool built_with_cuda() { return true; }

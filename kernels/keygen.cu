@@ -1,5 +1,5 @@
 // Key generation. Screening packs the few good candidates together, so that the solver's warps are full.
-#include "core/pipeline/keygen_stages.hpp"
+#include "core/batch/keygen_stages.hpp"
 #include "kernels/launch.cuh"
 
 namespace falcongpu::gpu {
@@ -47,12 +47,12 @@ template <int LogN>
 __global__ void __launch_bounds__(kLargestBlock)
     screen_kernel(Batch batch, KeygenScratch<LogN> scratch, u32 first) {
   const u32 candidate = first + lane_index();
-  if (lane_index() >= batch.order.count || candidate >= batch.order.payload_words / kKeySeedWords) return;
+  if (lane_index() >= batch.params.count || candidate >= batch.params.payload_words / kKeySeedWords) return;
   const auto stages = scratch.stages(scratch.candidates);
   ShakeReader random(seed_state(batch.payload + std::size_t{candidate} * kKeySeedWords));
   if (!stages.screen(random)) return;
   const u32 place = atomicAdd(scratch.survivor_count, 1);
-  if (place >= batch.order.count) return;
+  if (place >= batch.params.count) return;
   const auto survivor = array_of_lane(scratch.survivors, kBasisRows * Params<LogN>::kN, place);
   for (int j = 0; j < 2 * Params<LogN>::kN; ++j) survivor[j] = stages.basis[j];
 }
@@ -61,7 +61,7 @@ __global__ void __launch_bounds__(kLargestBlock)
 template <int LogN>
 __global__ void __launch_bounds__(kLargestBlock) solve_kernel(Batch batch, KeygenScratch<LogN> scratch) {
   const u32 lane = lane_index();
-  if (lane >= batch.order.count || lane >= *scratch.survivor_count) return;
+  if (lane >= batch.params.count || lane >= *scratch.survivor_count) return;
   batch.results[lane].outcome =
       scratch.stages(scratch.survivors).solve(batch.output + std::size_t{lane} * kKeyPairWords<LogN>);
 }
@@ -79,9 +79,9 @@ class KeygenProgram final : public Program {
     Carver carver(memory);
     const KeygenScratch<LogN> scratch(carver, lanes);
     kernel("begin", begin_kernel).start(1, {launcher.stream, kWarp}, batch.stamps, scratch.survivor_count);
-    for (u32 first = 0; first < batch.order.payload_words / kKeySeedWords; first += batch.order.count)
-      kernel("screen", screen_kernel<LogN>).start(batch.order.count, launcher, batch, scratch, first);
-    solver().start(batch.order.count, launcher, batch, scratch);
+    for (u32 first = 0; first < batch.params.payload_words / kKeySeedWords; first += batch.params.count)
+      kernel("screen", screen_kernel<LogN>).start(batch.params.count, launcher, batch, scratch, first);
+    solver().start(batch.params.count, launcher, batch, scratch);
   }
 
  private:

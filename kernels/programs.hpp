@@ -1,8 +1,8 @@
 // The kernels of one operation and degree, as the host sees them.
 #pragma once
 
+#include "core/batch/batch.hpp"
 #include "core/keys/degree.hpp"
-#include "core/pipeline/batch.hpp"
 #include "kernels/stage_timer.hpp"
 
 namespace falcongpu::gpu {

@@ -24,8 +24,7 @@ std::string cause_of(cudaError_t status) {
 void check(cudaError_t status, std::string_view action) {
   if (status == cudaSuccess) return;
   cudaGetLastError();  // reported here, so that no later launch takes the blame
-  throw Error(concat("GPU failure while ", action, ": ", cause_of(status)),
-              "check the card with nvidia-smi, or use --backend cpu");
+  throw Error(Code::gpu_failed, concat("GPU failure while ", action, ": ", cause_of(status)));
 }
 
 void use_device(int device) { check(cudaSetDevice(device), "selecting the device"); }

@@ -47,7 +47,7 @@ class Stream {
   Event event_{nullptr, cudaEventDestroy};
 };
 
-enum class Contents : u8 { open, secret };
+enum class Contents : u8 { public_data, secret };
 
 enum class Side : u8 { device, pinned_host };
 

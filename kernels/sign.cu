@@ -9,25 +9,25 @@ using namespace falcon;
 
 template <int LogN>
 __global__ void __launch_bounds__(kLargestBlock) hash_kernel(Batch batch, SignScratch<LogN> scratch) {
-  if (lane_index() < batch.order.count) scratch.stages(batch).hash();
+  if (lane_index() < batch.params.count) scratch.stages(batch).hash();
 }
 
 // A thread owns one ChaCha20 block.
 template <int LogN>
 __global__ void __launch_bounds__(kLargestBlock) stream_kernel(Batch batch, SignScratch<LogN> scratch) {
   const u32 lane = lane_index() / kStreamBlocks<LogN>;
-  if (lane >= batch.order.count) return;
+  if (lane >= batch.params.count) return;
   write_stream_block(scratch.states[lane].seed, lane_index() % kStreamBlocks<LogN>, scratch.stream(lane));
 }
 
 template <int LogN>
 __global__ void __launch_bounds__(kLargestBlock) tree_kernel(Batch batch, SignScratch<LogN> scratch) {
-  if (lane_index() < batch.order.count) scratch.stages(batch).build_tree();
+  if (lane_index() < batch.params.count) scratch.stages(batch).build_tree();
 }
 
 template <int LogN, bool SharedTree>
 __global__ void __launch_bounds__(kLargestBlock) sample_kernel(Batch batch, SignScratch<LogN> scratch) {
-  if (lane_index() >= batch.order.count) return;
+  if (lane_index() >= batch.params.count) return;
   const auto stages = scratch.stages(batch);
   stages.transform_point();
   const OnChip chip;
@@ -42,7 +42,7 @@ __global__ void __launch_bounds__(kLargestBlock) sample_kernel(Batch batch, Sign
 
 template <int LogN>
 __global__ void __launch_bounds__(kLargestBlock) check_kernel(Batch batch, SignScratch<LogN> scratch) {
-  if (lane_index() >= batch.order.count) return;
+  if (lane_index() >= batch.params.count) return;
   if (lane_index() == 0) batch.stamps.echo();
   const auto stages = scratch.stages(batch);
   stages.hash_again();
@@ -55,7 +55,7 @@ __global__ void __launch_bounds__(kLargestBlock)
     table_kernel(const u8* raw_keys, u32 count, KeyMode mode, u8* table, Complex* scratch, u32* sound_keys) {
   const u32 lane = lane_index();
   if (lane >= count) return;
-  if (build_table_key<LogN>(reinterpret_cast<const RawKey<LogN>*>(raw_keys)[lane], mode,
+  if (build_table_key<LogN>(reinterpret_cast<const CompactKey<LogN>*>(raw_keys)[lane], mode,
                             table + lane * key_bytes<LogN>(mode),
                             array_of_lane(scratch, kKeyScratchValues<LogN>, lane))) {
     atomicAdd(sound_keys, 1);
@@ -76,7 +76,7 @@ class SignProgram final : public Program {
     constexpr u32 kStreamBlockThreads = 128;
     Carver carver(memory);
     const SignScratch<LogN> scratch(carver, lanes, mode_);
-    const std::size_t count = batch.order.count;
+    const std::size_t count = batch.params.count;
     kernel("hash", hash_kernel<LogN>).start(count, launcher, batch, scratch);
     kernel("chacha20", stream_kernel<LogN>)
         .start(count * kStreamBlocks<LogN>, {launcher.stream, kStreamBlockThreads, launcher.timer}, batch,
@@ -101,19 +101,19 @@ void build_table(KeyMode mode, const u8* raw_keys, u32 count, u8* table, const S
   const std::size_t lanes = (std::min(count, kKeysAtOnce) + kWarp - 1) / kWarp * kWarp;
   const Memory scratch(Side::device, lanes * kKeyScratchValues<LogN> * sizeof(Complex), Contents::secret,
                        stream);
-  const Memory counter(Side::device, sizeof(u32), Contents::open, stream);
+  const Memory counter(Side::device, sizeof(u32), Contents::public_data, stream);
   stream.clear(counter.data(), sizeof(u32));
   for (u32 first = 0; first < count; first += kKeysAtOnce) {
     const u32 now = std::min(count - first, kKeysAtOnce);
     kernel("table", table_kernel<LogN>)
-        .start(now, {stream, kWarp}, raw_keys + first * sizeof(RawKey<LogN>), now, mode,
+        .start(now, {stream, kWarp}, raw_keys + first * sizeof(CompactKey<LogN>), now, mode,
                table + first * key_bytes<LogN>(mode), reinterpret_cast<Complex*>(scratch.data()),
                reinterpret_cast<u32*>(counter.data()));
   }
   u32 sound_keys = 0;
   stream.copy(&sound_keys, counter.data(), sizeof sound_keys);
   stream.finish();
-  if (sound_keys != count) throw Error("a secret key changed on its way to the GPU", "suspect the hardware");
+  if (sound_keys != count) throw Error(Code::backend_faulty, "a secret key changed on its way to the GPU");
 }
 
 }  // namespace

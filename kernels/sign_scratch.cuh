@@ -1,7 +1,7 @@
 // Where a signing thread keeps its arrays, in device memory and on chip.
 #pragma once
 
-#include "core/pipeline/sign_stages.hpp"
+#include "core/batch/sign_stages.hpp"
 #include "kernels/launch.cuh"
 
 namespace falcongpu::gpu {

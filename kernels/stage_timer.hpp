@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "core/pipeline/backend.hpp"
+#include "kernels/gpu_backend.hpp"
 #include "kernels/resources.hpp"
 
 namespace falcongpu::gpu {

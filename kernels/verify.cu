@@ -1,5 +1,5 @@
 // Verification: a thread owns one signature.
-#include "core/pipeline/verify_stages.hpp"
+#include "core/batch/verify_stages.hpp"
 #include "kernels/launch.cuh"
 
 namespace falcongpu::gpu {
@@ -24,12 +24,12 @@ struct VerifyScratch {
 
 template <int LogN>
 __global__ void __launch_bounds__(kLargestBlock) public_key_kernel(Batch batch, VerifyScratch<LogN> scratch) {
-  if (lane_index() < batch.order.count) scratch.stages(batch).prepare_key();
+  if (lane_index() < batch.params.count) scratch.stages(batch).prepare_key();
 }
 
 template <int LogN>
 __global__ void __launch_bounds__(kLargestBlock) verify_kernel(Batch batch, VerifyScratch<LogN> scratch) {
-  if (lane_index() >= batch.order.count) return;
+  if (lane_index() >= batch.params.count) return;
   if (lane_index() == 0) batch.stamps.echo();
   const auto stages = scratch.stages(batch);
   stages.hash();
@@ -42,7 +42,7 @@ class VerifyProgram final : public Program {
   explicit VerifyProgram(bool keys_travel) : keys_travel_(keys_travel) {}
 
   u32 output_words() const override { return 0; }
-  Contents contents() const override { return Contents::open; }
+  Contents contents() const override { return Contents::public_data; }
   u32 resident_threads(u32 block_threads) const override {
     return verifier().resident_threads(block_threads);
   }
@@ -54,8 +54,8 @@ class VerifyProgram final : public Program {
     Carver carver(memory);
     const VerifyScratch<LogN> scratch(carver, lanes, keys_travel_);
     if (keys_travel_)
-      kernel("public key", public_key_kernel<LogN>).start(batch.order.count, launcher, batch, scratch);
-    verifier().start(batch.order.count, launcher, batch, scratch);
+      kernel("public key", public_key_kernel<LogN>).start(batch.params.count, launcher, batch, scratch);
+    verifier().start(batch.params.count, launcher, batch, scratch);
   }
 
  private:

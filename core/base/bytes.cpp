@@ -1,7 +1,10 @@
 #include "core/base/bytes.hpp"
 
+#include <alloca.h>
 #include <openssl/rand.h>
+#include <pthread.h>
 
+#include <algorithm>
 #include <cstring>
 
 #include "core/base/error.hpp"
@@ -25,17 +28,33 @@ __attribute__((noinline, zero_call_used_regs("all"))) void clear_vector_register
 #error "on this processor, keys can be wiped from registers only with GCC 11 or Clang 15 and later"
 #endif
 
+// 0 if it is unknown.
+std::uintptr_t lowest_stack_address() {
+  pthread_attr_t attributes;
+  if (pthread_getattr_np(pthread_self(), &attributes) != 0) return 0;
+  void* lowest = nullptr;
+  std::size_t size = 0;
+  pthread_attr_getstack(&attributes, &lowest, &size);
+  pthread_attr_destroy(&attributes);
+  return reinterpret_cast<std::uintptr_t>(lowest);
+}
+
 }  // namespace
 
+// The caller's stack may be small, and then nothing can lie beyond its end.
 __attribute__((noinline)) StackWipe::~StackWipe() {
+  constexpr std::uintptr_t kDeepestFrames = 64 << 10;
+  constexpr std::uintptr_t kForTheWiping = 1 << 10;
   clear_vector_registers();
-  std::array<u8, std::size_t{64} * 1024> frames;
-  explicit_bzero(frames.data(), frames.size());
+  thread_local const std::uintptr_t lowest = lowest_stack_address();
+  const std::uintptr_t room = reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0)) - lowest;
+  const std::size_t bytes = std::min(kDeepestFrames, room - std::min(room, kForTheWiping));
+  explicit_bzero(alloca(bytes), bytes);
 }
 
 void fill_random(std::span<u8> out) {
   if (RAND_priv_bytes_ex(nullptr, out.data(), out.size(), 0) != 1) {
-    throw Error("OpenSSL could not supply random numbers", "check OpenSSL's configuration (OPENSSL_CONF)");
+    throw Error(Code::openssl_failed, "OpenSSL could not supply random numbers");
   }
 }
 

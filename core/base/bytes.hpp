@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/falcon/lane.hpp"
+#include "core/base/integers.hpp"
 
 namespace falcongpu {
 

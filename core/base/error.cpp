@@ -6,38 +6,36 @@
 namespace falcongpu {
 namespace {
 
-const char* hint_for(int code) {
-  switch (code) {
+Code code_for(int number) {
+  switch (number) {
     case ENOENT:
     case ENOTDIR:
-      return "check the path";
+      return Code::absent;
     case EACCES:
     case EPERM:
-      return "check the permissions of the file and its folders";
+      return Code::no_permission;
     case ENOSPC:
     case EDQUOT:
-      return "free some space and run the command again";
+      return Code::no_space;
     case EROFS:
-      return "write to another file system, with --bundle for signatures";
+      return Code::read_only;
     case EISDIR:
-      return "move the folder away or choose another name";
+      return Code::folder_in_the_way;
     case ENAMETOOLONG:
-      return "shorten the name, or sign it with --bundle";
+      return Code::name_too_long;
     case EMFILE:
     case ENFILE:
-      return "raise the limit on open files (ulimit -n) or lower --threads";
+      return Code::too_many_open_files;
     default:
-      return "mend the cause and run the command again";
+      return Code::system_failed;
   }
 }
 
 }  // namespace
 
-FileError FileError::from_errno(std::string_view action, std::string_view path, int code) {
-  return {concat("cannot ", action, " ", path, ": ", std::generic_category().message(code)), hint_for(code),
-          code};
+FileError FileError::from_errno(std::string_view action, std::string_view path, int number) {
+  return {code_for(number),
+          concat("cannot ", action, " ", path, ": ", std::generic_category().message(number))};
 }
-
-bool FileError::absent() const { return code_ == ENOENT || code_ == ENOTDIR; }
 
 }  // namespace falcongpu

@@ -6,34 +6,38 @@
 #include <string_view>
 #include <type_traits>
 
+#include "core/base/code.hpp"
+
 namespace falcongpu {
 
-// The message names the place and the cause; the hint gives the way out.
+struct Explanation {
+  Code code = Code::none;
+  std::string detail;        // the place and the cause, for people
+  std::string subject = {};  // a name or a number that the way out may need
+};
+
 class Error : public std::runtime_error {
  public:
-  explicit Error(const std::string& message, const std::string& hint = {})
-      : std::runtime_error(message), hint_(hint) {}
+  Error(Code code, const std::string& detail, const std::string& subject = {})
+      : std::runtime_error(detail), code_(code), subject_(subject) {}
 
-  [[nodiscard]] std::string hint() const { return hint_.what(); }
+  [[nodiscard]] Code code() const { return code_; }
+  [[nodiscard]] Explanation why() const { return {code_, what(), subject_.what()}; }
 
  private:
-  std::runtime_error hint_;  // copies without throwing
+  Code code_;
+  std::runtime_error subject_;  // copies without throwing
 };
 
 // A failure that concerns one file, so the others can go on.
 class FileError : public Error {
  public:
-  FileError(const std::string& message, const std::string& hint, int code = 0)
-      : Error(message, hint), code_(code) {}
+  using Error::Error;
 
-  // "cannot ACTION PATH: " and the system's words for errno `code`.
-  static FileError from_errno(std::string_view action, std::string_view path, int code);
+  // "cannot ACTION PATH: " and the system's words for errno `number`.
+  static FileError from_errno(std::string_view action, std::string_view path, int number);
 
-  // Whether the cause is that nothing is at the path.
-  [[nodiscard]] bool absent() const;
-
- private:
-  int code_;
+  [[nodiscard]] bool absent() const { return code() == Code::absent; }
 };
 
 template <class... Parts>

@@ -7,8 +7,7 @@ namespace falcongpu {
 namespace {
 
 void require(bool succeeded) {
-  if (!succeeded)
-    throw Error("OpenSSL could not compute a hash", "check OpenSSL's configuration (OPENSSL_CONF)");
+  if (!succeeded) throw Error(Code::openssl_failed, "OpenSSL could not compute a hash");
 }
 
 // Fetched once: OpenSSL would otherwise look the algorithm up, under a lock, for every file.

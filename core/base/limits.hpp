@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "core/falcon/lane.hpp"
+#include "core/base/integers.hpp"
 
 namespace falcongpu {
 

@@ -4,19 +4,16 @@
 #include <sched.h>
 
 #include <algorithm>
-#include <system_error>
 #include <thread>
 #include <utility>
 #include <vector>
 
-#include "core/base/bytes.hpp"
 #include "core/base/limits.hpp"
 
 namespace falcongpu {
 namespace {
 
-std::atomic<bool> interrupted{false};
-thread_local const std::atomic<bool>* team_failed = nullptr;
+thread_local const StopSource* current_stop = nullptr;
 
 unsigned allowed_processors() {
   cpu_set_t allowed;
@@ -35,34 +32,60 @@ unsigned fitting_address_space(unsigned threads) {
   return static_cast<unsigned>(std::min<u64>(threads, 1 + *limit / 4 / stack));
 }
 
-enum class Turnout : u8 { any, all };
+}  // namespace
 
-void run_members(unsigned count, Turnout turnout, const std::function<void(unsigned)>& work) {
+unsigned available_threads() { return machine_limits().threads_within(allowed_processors()); }
+
+StopSource StopSource::child() const {
+  StopSource child;
+  child.state_->parent = state_;
+  return child;
+}
+
+bool StopSource::stop_requested() const {
+  const State* state = state_.get();
+  while (state != nullptr && !state->stopped) state = state->parent.get();
+  return state != nullptr;
+}
+
+StopScope::StopScope(StopSource stop) : stop_(std::move(stop)), outer_(std::exchange(current_stop, &stop_)) {}
+
+StopScope::~StopScope() { current_stop = outer_; }
+
+StopSource StopScope::current() { return current_stop != nullptr ? *current_stop : StopSource(); }
+
+void checkpoint() {
+  if (current_stop != nullptr && current_stop->stop_requested())
+    throw Error(Code::interrupted, "interrupted");
+}
+
+void run_team(unsigned count, const std::function<void(unsigned)>& work, Turnout turnout) {
+  if (turnout == Turnout::any) count = fitting_address_space(count);
+  const StopSource team = StopScope::current().child();
+  const StopScope scope(team);
   std::atomic<bool> failed{false};
   std::exception_ptr first_failure;
   const auto note_failure = [&] {
     if (!failed.exchange(true)) first_failure = std::current_exception();
+    team.request_stop();
   };
   const auto member = [&](unsigned index) {
     const StackWipe wipe;  // the C library keeps a finished thread's stack
-    const std::atomic<bool>* const outer = std::exchange(team_failed, &failed);
     try {
       work(index);
     } catch (...) {
       note_failure();
     }
-    team_failed = outer;
   };
   {
-    std::vector<std::jthread> threads;
+    std::vector<std::future<void>> members;
+    members.reserve(count);
     try {
       for (unsigned index = 1; index < count; ++index) {
-        try {
-          threads.emplace_back(member, index);
-        } catch (const std::system_error& error) {
-          if (turnout == Turnout::any) break;
-          throw Error(concat("cannot start ", count, " threads: ", error.what()), "lower --threads");
-        }
+        members.push_back(start_task([&member, index] { member(index); }));
+        if (has_thread(members.back())) continue;
+        if (turnout == Turnout::any) break;
+        throw Error(Code::too_many_threads, concat("cannot start ", count, " threads"));
       }
     } catch (...) {
       note_failure();
@@ -70,27 +93,6 @@ void run_members(unsigned count, Turnout turnout, const std::function<void(unsig
     if (!failed) member(0);
   }
   if (first_failure) std::rethrow_exception(first_failure);
-}
-
-}  // namespace
-
-unsigned available_threads() { return machine_limits().threads_within(allowed_processors()); }
-
-void request_interrupt() { interrupted = true; }
-
-bool interrupt_requested() { return interrupted; }
-
-void checkpoint() {
-  if (interrupted) throw Error("interrupted", "every file written is whole; run the command again to finish");
-  if (team_failed != nullptr && *team_failed) throw Error("stopped by an earlier failure");
-}
-
-void run_team(unsigned count, const std::function<void(unsigned)>& work) {
-  run_members(fitting_address_space(count), Turnout::any, work);
-}
-
-void run_whole_team(unsigned count, const std::function<void(unsigned)>& work) {
-  run_members(count, Turnout::all, work);
 }
 
 void parallel_for(std::size_t items, unsigned threads, const std::function<void(std::size_t)>& work) {

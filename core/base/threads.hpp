@@ -6,9 +6,11 @@
 #include <chrono>
 #include <condition_variable>
 #include <functional>
+#include <future>
 #include <mutex>
 #include <vector>
 
+#include "core/base/bytes.hpp"
 #include "core/base/error.hpp"
 
 namespace falcongpu {
@@ -16,15 +18,65 @@ namespace falcongpu {
 // The processors that this process may use.
 unsigned available_threads();
 
-// Safe in a signal handler. Every worker stops at its next checkpoint.
-void request_interrupt();
-bool interrupt_requested();
+// Cancels one job. Copies share their state.
+class StopSource {
+ public:
+  // One that is also stopped whenever this one is.
+  [[nodiscard]] StopSource child() const;
 
-// Throws if the user interrupted the run, or another worker of this thread's team failed.
+  // Any thread may call this, and so may a signal handler.
+  void request_stop() const { state_->stopped = true; }
+  [[nodiscard]] bool stop_requested() const;
+
+ private:
+  struct State {
+    std::atomic<bool> stopped{false};
+    std::shared_ptr<const State> parent;
+  };
+  std::shared_ptr<State> state_ = std::make_shared<State>();
+};
+
+// While it lives, this thread's checkpoints obey `stop`, and so do those of the threads that it starts.
+class StopScope {
+ public:
+  explicit StopScope(StopSource stop);
+  StopScope(const StopScope&) = delete;
+  StopScope& operator=(const StopScope&) = delete;
+  ~StopScope();
+
+  static StopSource current();
+
+ private:
+  StopSource stop_;
+  const StopSource* outer_;
+};
+
+// Throws if this thread's job was cancelled, or another worker of its team failed.
 void checkpoint();
 
-// Runs work(0) to work(count - 1) at once, waits for all, and rethrows the first failure.
-void run_team(unsigned count, const std::function<void(unsigned)>& work);
+enum class Start : u8 { now, when_awaited };
+
+// Every thread starts here. Where none can be had, the work is done by whoever awaits it.
+template <class Work>
+auto start_task(Work work, Start start = Start::now) {
+  const auto policy =
+      start == Start::now ? std::launch::async | std::launch::deferred : std::launch::deferred;
+  return std::async(policy, [stop = StopScope::current(), task = std::move(work)] {
+    const StopScope scope(stop);
+    return task();
+  });
+}
+
+template <class Future>
+bool has_thread(const Future& task) {
+  return task.wait_for(std::chrono::seconds(0)) != std::future_status::deferred;
+}
+
+enum class Turnout : u8 { any, all };
+
+// Runs work(0) to work(count - 1) at once, waits for all, and rethrows the first failure. Unless all are
+// wanted, it does without those whose threads cannot start.
+void run_team(unsigned count, const std::function<void(unsigned)>& work, Turnout turnout = Turnout::any);
 
 // Runs work(i) for each i below `items`, on up to `threads` threads.
 void parallel_for(std::size_t items, unsigned threads, const std::function<void(std::size_t)>& work);

@@ -1,3 +1,5 @@
+#include "core/cpu/cpu_backend.hpp"
+
 #include <fstream>
 
 #include "core/base/limits.hpp"
@@ -9,6 +11,7 @@ namespace falcongpu {
 namespace {
 
 using namespace cpu;
+using namespace host;
 
 class CpuBackend final : public Backend {
  public:
@@ -29,38 +32,39 @@ class CpuBackend final : public Backend {
     return "unknown";
   }
 
+  [[nodiscard]] bool uses_descriptors() const override { return false; }
   [[nodiscard]] u32 slots_per_thread(unsigned /*threads*/) const override { return 1; }
 
   [[nodiscard]] std::size_t memory_for_keys() const override {
     return static_cast<std::size_t>(std::min<u64>(machine_limits().memory, SIZE_MAX) / 16);
   }
 
-  std::unique_ptr<Station> signer(Degree degree, std::span<const SecretKey* const> keys,
-                                  KeyMode mode) override {
-    return make_station({mode == KeyMode::tree && unit_ != nullptr ? kBatch : kScalarBatch,
-                         falcon::signature_words(sizes_of(degree).padded_signature),
-                         [=, unit = unit_] {
-                           return with_vectors(unit, &VectorUnit::signers, degree,
-                                               make_scalar_signer(degree, mode));
-                         },
-                         build_signing_table(degree, keys, mode), mode});
+  std::unique_ptr<Executor> signer(Degree degree, std::span<const SecretKey* const> keys,
+                                   KeyMode mode) override {
+    return make_executor({mode == KeyMode::tree && unit_ != nullptr ? kBatch : kScalarBatch,
+                          falcon::signature_words(sizes_of(degree).padded_signature),
+                          [=, unit = unit_] {
+                            return with_vectors(unit, &VectorUnit::signers, degree,
+                                                make_scalar_signer(degree, mode));
+                          },
+                          build_signing_table(degree, keys, mode), mode});
   }
 
-  std::unique_ptr<Station> verifier(Degree degree, std::span<const PublicKey* const> keys) override {
+  std::unique_ptr<Executor> verifier(Degree degree, std::span<const PublicKey* const> keys) override {
     auto table = make_key_table(keys.empty() ? 0 : keys.size() * keys.front()->multiplier().size_bytes());
     copy_multipliers(keys, reinterpret_cast<u8*>(table.data()));
-    return make_station({kBatch / 2, 0,
-                         [=, unit = unit_] {
-                           return with_vectors(unit, &VectorUnit::verifiers, degree,
-                                               make_scalar_verifier(degree));
-                         },
-                         std::move(table)});
+    return make_executor({kBatch / 2, 0,
+                          [=, unit = unit_] {
+                            return with_vectors(unit, &VectorUnit::verifiers, degree,
+                                                make_scalar_verifier(degree));
+                          },
+                          std::move(table)});
   }
 
-  std::unique_ptr<Station> key_maker(Degree degree) override {
+  std::unique_ptr<Executor> key_maker(Degree degree) override {
     constexpr u32 kKeysPerBatch = 16;
     const u32 pair_words = with_degree(degree, []<int LogN>() { return kKeyPairWords<LogN>; });
-    return make_station({kKeysPerBatch, pair_words, [=] { return make_key_maker(degree); }});
+    return make_executor({kKeysPerBatch, pair_words, [=] { return make_key_maker(degree); }});
   }
 
  private:

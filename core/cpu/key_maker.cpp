@@ -1,5 +1,5 @@
+#include "core/batch/keygen_stages.hpp"
 #include "core/cpu/workers.hpp"
-#include "core/pipeline/keygen_stages.hpp"
 
 namespace falcongpu::cpu {
 namespace {
@@ -11,7 +11,7 @@ class KeyMaker final : public Worker {
  public:
   void run(const Batch& batch, u32 first, u32 end) override {
     u32 solved = first;
-    for (u32 candidate = 0; candidate < batch.order.payload_words / kKeySeedWords && solved < end;
+    for (u32 candidate = 0; candidate < batch.params.payload_words / kKeySeedWords && solved < end;
          ++candidate) {
       ShakeReader random(seed_state(batch.payload + std::size_t{candidate} * kKeySeedWords));
       if (!screen(random)) continue;
@@ -23,7 +23,7 @@ class KeyMaker final : public Worker {
   SecretBytes from_seed(const u64* seed) {
     ShakeReader random(seed_state(seed));
     SecretVector<u64> pair(kKeyPairWords<LogN>);
-    while (!screen(random) || solve(pair.data()) != Outcome::done) {
+    while (!screen(random) || solve(pair.data()) != AttemptResult::done) {
     }
     const auto* const first = reinterpret_cast<const u8*>(pair.data());
     return {first, first + Params<LogN>::kSecretBytes};
@@ -42,7 +42,7 @@ class KeyMaker final : public Worker {
             scratch_->residues.data()};
   }
   __attribute__((noinline)) bool screen(ShakeReader& random) { return stages().screen(random); }
-  __attribute__((noinline)) Outcome solve(u64* pair) { return stages().solve(pair); }
+  __attribute__((noinline)) AttemptResult solve(u64* pair) { return stages().solve(pair); }
 
   Secret<Scratch> scratch_;
 };

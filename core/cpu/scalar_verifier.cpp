@@ -1,5 +1,5 @@
+#include "core/batch/verify_stages.hpp"
 #include "core/cpu/workers.hpp"
-#include "core/pipeline/verify_stages.hpp"
 
 namespace falcongpu::cpu {
 namespace {

@@ -1,7 +1,7 @@
 // Several signatures at once in a core's vectors, with the instruction set chosen at run time.
 #pragma once
 
-#include "core/cpu/host_slot.hpp"
+#include "core/cpu/workers.hpp"
 
 namespace falcongpu::cpu {
 

@@ -44,7 +44,7 @@ FG_HD void quarter_round(Word& a, Word& b, Word& c, Word& d) {
 // in whole refills.
 template <class Word = u32>
 FG_HD void write_stream_block(const SamplerSeed& seed, int block, u8* stream) {
-  const InPhase phase(Phase::chacha);
+  FG_PHASE(chacha);
   constexpr int kBlocks = sizeof(Word) / 4;
   static_assert(kBlocks == 1 || kBlocks % kRefillBlocks == 0);
   constexpr std::array<u32, 4> kExpand32ByteK = {0x61707865, 0x3320646e, 0x79622d32, 0x6b206574};

@@ -12,7 +12,7 @@ namespace falcongpu::falcon {
 // Writes h = g / f as a multiplier, and says whether f is invertible. `scratch` is n u16.
 template <int LogN, class Basis, class Residues>
 FG_HD bool derive_multiplier(Basis basis, Residues h, Residues scratch) {
-  const InPhase phase(Phase::ntt);
+  FG_PHASE(ntt);
   constexpr int kN = Params<LogN>::kN;
   FG_ROLLED
   for (int row = kRowF; row <= kRowG; ++row) {
@@ -88,7 +88,7 @@ FG_HD Complex decompose(const Complex& g00, const Complex& g01, Complex& g11) {
 // (the first turn in the lowest bit) lies at u 2^d + path, so that each level replaces the last in place.
 template <int LogN, class Basis, class Buffer, class Scratch>
 FG_HD bool expand_key(Basis basis, ExpandedKey<LogN, Buffer> key, Scratch diagonals) {
-  const InPhase phase(Phase::fft);
+  FG_PHASE(fft);
   using P = Params<LogN>;
   constexpr int kRow = P::kHalf;
   for (int u = 0; u < kRow; ++u) {

@@ -237,7 +237,7 @@ class FourierSampler {
 
 template <int LogN, class Key, class Work, class Block, class Output, class Leaf>
 FG_HD void sample_lattice(Key key, SamplingMemory<Work, Block, Output> memory, Leaf& leaf) {
-  const InPhase phase(Phase::fft);  // the walk is splits and merges
+  FG_PHASE(fft);  // the walk is splits and merges
   FourierSampler<LogN, Key, Work, Block, Output, Leaf>(key, memory, leaf).run();
 }
 

@@ -51,7 +51,7 @@ struct InverseFftLayers {
 // Takes the 2^LogSize values that load(j) gives through layers First to End - 1, into `out`.
 template <int LogSize, int First = 0, int End = LogSize, class Load, class Buffer>
 FG_HD void fft(Load load, Buffer out) {
-  const InPhase phase(Phase::fft);
+  FG_PHASE(fft);
   constexpr int kLayers = fft_pass_layers(End - First);
   Pass<LogSize, First, kLayers>::sweep(load, FftLayers{}, writer_of(out));
   if constexpr (First + kLayers < End) fft<LogSize, First + kLayers, End>(reader_of(out), out);
@@ -73,7 +73,7 @@ FG_HD Complex after_fft_layers(Load load, int place) {
 // Undoes the first Left layers, gives each pair of coefficients to store(j, value), and spoils `buffer`.
 template <int LogSize, int Left = LogSize, class Buffer, class Store>
 FG_HD void inverse_fft(Buffer buffer, Store store) {
-  const InPhase phase(Phase::fft);
+  FG_PHASE(fft);
   constexpr int kLayers = fft_pass_layers(Left);
   using ThisPass = Pass<LogSize, Left - kLayers, kLayers>;
   const auto load = [buffer](int place) { return widened(buffer[place]); };

@@ -40,7 +40,7 @@ class GaussianSampler {
   // its slowest lane. Whether a trial is accepted is public: ccs makes its odds the same for every centre and
   // width.
   FG_HD_CALL_ON_HOST Complex operator()(const Complex& centre, double inverse_sigma) {
-    const InPhase phase(Phase::sampler);
+    FG_PHASE(sampler);
     const double ccs = inverse_sigma * Params<LogN>::kSigmaMin;
     const RoughWidth width(inverse_sigma, ccs);
     const Complex whole = {round_down(centre.re), round_down(centre.im)};

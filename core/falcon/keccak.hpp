@@ -69,7 +69,7 @@ FG_HD void apply_round(const std::array<Word, 25>& from, std::array<Word, 25>& t
 
 template <class Word>
 FG_HD void permute(std::array<Word, 25>& state) {
-  const InPhase phase(Phase::keccak);
+  FG_PHASE(keccak);
   FG_ROLLED
   for (int round = 0; round < 24; round += 2) {
     std::array<Word, 25> between;

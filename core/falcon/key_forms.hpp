@@ -4,10 +4,9 @@
 #include "core/falcon/complex.hpp"
 #include "core/falcon/key_codec.hpp"
 #include "core/falcon/randomness.hpp"
+#include "core/falcon/results.hpp"
 
 namespace falcongpu::falcon {
-
-enum class KeyMode : u8 { tree, balanced, raw };
 
 // Rows of n/2 complex values: f, F, the tree's levels with each level's nodes side by side, and the leaves.
 template <int LogN, class Buffer>
@@ -38,7 +37,7 @@ struct KeyCommon {
 };
 
 template <int LogN>
-struct RawKey {
+struct CompactKey {
   KeyCommon<LogN> common;
   std::array<i8, kBasisRows * Params<LogN>::kN> basis;
 };
@@ -59,7 +58,7 @@ struct TreeKey {
 template <int LogN>
 FG_HD constexpr std::size_t key_bytes(KeyMode mode) {
   if (mode == KeyMode::tree) return sizeof(TreeKey<LogN>);
-  return mode == KeyMode::balanced ? sizeof(BalancedKey<LogN>) : sizeof(RawKey<LogN>);
+  return mode == KeyMode::balanced ? sizeof(BalancedKey<LogN>) : sizeof(CompactKey<LogN>);
 }
 
 }  // namespace falcongpu::falcon

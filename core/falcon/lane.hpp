@@ -1,10 +1,7 @@
 // What lets one source serve a GPU thread and a CPU core.
 #pragma once
 
-#include <array>
-#include <bit>
-#include <cstddef>
-#include <cstdint>
+#include "core/base/integers.hpp"
 
 #if defined(__CUDACC__)
 #define FG_HD __host__ __device__ __forceinline__
@@ -37,15 +34,6 @@
 #endif
 
 namespace falcongpu {
-
-using u8 = std::uint8_t;
-using u16 = std::uint16_t;
-using u32 = std::uint32_t;
-using u64 = std::uint64_t;
-using i8 = std::int8_t;
-using i16 = std::int16_t;
-using i32 = std::int32_t;
-using i64 = std::int64_t;
 
 static_assert(std::endian::native == std::endian::little, "bytes are read as little-endian words");
 

@@ -155,7 +155,7 @@ FG_HD auto residue_writer(Buffer buffer) {
 template <int LogN, class Load, class Buffer>
 FG_HD void ntt(Load load, Buffer out) {
   using namespace ntt_detail;
-  const InPhase phase(Phase::ntt);
+  FG_PHASE(ntt);
   OuterPass<LogN>::sweep(load, Forward{}, residue_writer(out));
   InnerPass<LogN>::sweep(residue_reader(out), Forward{}, residue_writer(out));
 }
@@ -171,7 +171,7 @@ FG_HD auto divided_by_n(Word x) {
 template <int LogN, class Load, class Multiplier, class Buffer, class Store>
 FG_HD void multiply_mod_q(Load load, Multiplier multiplier, Buffer scratch, Store store) {
   using namespace ntt_detail;
-  const InPhase phase(Phase::ntt);
+  FG_PHASE(ntt);
   const auto there_and_back = [multiplier](const auto& pass, auto& values) {
     Forward{}(pass, values);
     FG_UNROLL

@@ -1,17 +1,16 @@
-// What a CPU thread is computing, kept up to date for `bench` to sample. It costs two stores a call.
+// FG_PHASE says what the rest of a scope computes. It compiles to nothing, except in the copy of the CPU back
+// end that `bench` samples.
 #pragma once
 
 #include "core/falcon/lane.hpp"
 
-namespace falcongpu::falcon {
+#if defined(FG_PROFILE) && !defined(__CUDACC__) && !defined(FG_SMALL)
+#define FG_PHASE(name) const ::falcongpu::InPhase phase(::falcongpu::Phase::name)
+
+namespace falcongpu {
 
 enum class Phase : u8 { rest, fft, keccak, sampler, chacha, ntt, big_integers };
 
-#if defined(__CUDACC__) || defined(FG_SMALL)
-struct InPhase {
-  FG_HD explicit InPhase(Phase /*phase*/) {}
-};
-#else
 inline constinit thread_local Phase current_phase = Phase::rest;
 
 class InPhase {
@@ -29,6 +28,8 @@ class InPhase {
 
   Phase outer_;
 };
-#endif
 
-}  // namespace falcongpu::falcon
+}  // namespace falcongpu
+#else
+#define FG_PHASE(name) static_assert(true)
+#endif

@@ -40,10 +40,10 @@ FG_HD void round_signature(Output output, Residues s2) {
 // The check after signing also supplies the norm, so s1 is never computed in floating point. Chance exceeds
 // the bound now and then, but twice the bound is over 30 standard deviations out: only a fault gets there.
 template <int LogN>
-FG_HD Outcome outcome_for(u32 size, u64 checked_norm) {
-  if (size == 0) return Outcome::retry;
-  if (checked_norm <= Params<LogN>::kNormBound) return Outcome::done;
-  return checked_norm <= 2 * Params<LogN>::kNormBound ? Outcome::retry : Outcome::fault;
+FG_HD AttemptResult outcome_for(u32 size, u64 checked_norm) {
+  if (size == 0) return AttemptResult::retry;
+  if (checked_norm <= Params<LogN>::kNormBound) return AttemptResult::done;
+  return checked_norm <= 2 * Params<LogN>::kNormBound ? AttemptResult::retry : AttemptResult::fault;
 }
 
 }  // namespace falcongpu::falcon

@@ -12,15 +12,13 @@
 namespace falcongpu {
 
 FileError not_a_regular_file(std::string_view path, mode_t mode) {
-  if (S_ISDIR(mode)) return {concat(path, " is a folder, not a file"), "name the files in it"};
+  if (S_ISDIR(mode)) return {Code::folder_not_file, concat(path, " is a folder, not a file")};
   const char* const kind = S_ISFIFO(mode) ? "pipe" : S_ISSOCK(mode) ? "socket" : "device";
-  return {concat(path, " is a ", kind, ", not a regular file"),
-          "move it away, or pass over it with --exclude"};
+  return {Code::special_file, concat(path, " is a ", kind, ", not a regular file")};
 }
 
 FileError changed_while_read(std::string_view path) {
-  return {concat(path, " changed while it was being read"),
-          "run the command again once nothing writes to it"};
+  return {Code::changed_while_read, concat(path, " changed while it was being read")};
 }
 
 InputFile::InputFile(std::string path, Links links, Opener* opener) : path_(std::move(path)) {
@@ -35,10 +33,10 @@ InputFile::InputFile(std::string path, Links links, Opener* opener) : path_(std:
   require_regular(fstat(descriptor(), &status_));
 }
 
-std::optional<InputFile> InputFile::open_if_present(const std::string& path, Sighting seen, Opener* opener) {
-  if (seen == Sighting::absent) return std::nullopt;
+std::optional<InputFile> InputFile::open_if_present(const std::string& path, KnownType seen, Opener* opener) {
+  if (seen == KnownType::absent) return std::nullopt;
   try {
-    if (seen == Sighting::regular_file) return InputFile(path, Links::refuse, opener);
+    if (seen == KnownType::regular_file) return InputFile(path, Links::refuse, opener);
   } catch (const FileError&) {
     // It is no longer as it was seen.
   }

@@ -14,14 +14,15 @@ namespace falcongpu {
 enum class Links : u8 { follow, refuse };
 
 // What a walk has just seen at a path, which spares asking the system again.
-enum class Sighting : u8 { none, absent, regular_file };
+enum class KnownType : u8 { unknown, absent, regular_file };
 
 // A regular file. Pipes, sockets and devices are refused without being opened, so they cannot hang a run.
 class InputFile {
  public:
   // `refuse` is for files that a walk has just seen to be regular.
   InputFile(std::string path, Links links, Opener* opener = nullptr);
-  static std::optional<InputFile> open_if_present(const std::string& path, Sighting seen = Sighting::none,
+  static std::optional<InputFile> open_if_present(const std::string& path,
+                                                  KnownType seen = KnownType::unknown,
                                                   Opener* opener = nullptr);
 
   [[nodiscard]] u64 size() const { return static_cast<u64>(status_.st_size); }

@@ -14,15 +14,17 @@
 namespace falcongpu {
 namespace {
 
-std::string temporary_path_for(const std::string& path, std::string_view lock_domain) {
+// Puts its path in `temporary`.
+Descriptor create_temporary(const std::string& path, mode_t mode, std::string_view lock_domain,
+                            std::string& temporary) {
   const std::string folder = folder_of(path);
-  return as_prefix(folder) + new_temporary_name(lock_domain.empty() ? lock_domain_of(folder) : lock_domain);
-}
-
-Descriptor create_file(const std::string& temporary, mode_t mode, const std::string& path) {
-  Descriptor file(open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
-  require_written(file.is_open(), path);
-  return file;
+  while (true) {
+    temporary =
+        as_prefix(folder) + new_temporary_name(lock_domain.empty() ? lock_domain_of(folder) : lock_domain);
+    Descriptor file(open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
+    require_written(file.is_open() || errno == EEXIST, path);
+    if (file.is_open()) return file;
+  }
 }
 
 void rename_over(const std::string& from, const std::string& to) {
@@ -67,9 +69,7 @@ void sync_folder_of(const std::string& path) {
 }
 
 OutputFile::OutputFile(std::string path, mode_t mode, std::string_view lock_domain)
-    : path_(std::move(path)),
-      temporary_(temporary_path_for(path_, lock_domain)),
-      file_(create_file(temporary_, mode, path_)) {}
+    : path_(std::move(path)), file_(create_temporary(path_, mode, lock_domain, temporary_)) {}
 
 OutputFile::~OutputFile() {
   if (!temporary_.empty()) unlink(temporary_.c_str());
@@ -140,7 +140,8 @@ void require_writable(const std::string& path) {
   require_written(access(folder_of(through_links(path)).c_str(), W_OK | X_OK) == 0, path);
 }
 
-void write_named_output(const std::string& path, const std::function<void(const Emit&)>& produce) {
+void write_named_output(const std::string& path, Leftovers leftovers,
+                        const std::function<void(const Emit&)>& produce) {
   const auto write_to = [&produce](int descriptor, const std::string& name) {
     produce([&](std::string_view bytes) { write_all(descriptor, bytes, name); });
     require_clean_close(descriptor, name);
@@ -151,7 +152,7 @@ void write_named_output(const std::string& path, const std::function<void(const 
     write_to(Descriptor::open(path, O_WRONLY, "write").get(), path);
   } else {
     const std::string target = through_links(path);
-    remove_abandoned_in(folder_of(target));
+    if (leftovers == Leftovers::remove) remove_abandoned_in(folder_of(target));
     OutputFile file(target);
     produce([&file](std::string_view bytes) { file.write(bytes); });
     file.commit(Durable::now);

@@ -12,6 +12,7 @@
 namespace falcongpu {
 
 enum class Durable : u8 { now, later };
+enum class Leftovers : u8 { remove, keep };  // of killed runs, in the same folder
 enum class Existing : u8 { replace, refuse };
 
 // Written under a temporary name beside `path`, then renamed, so a link at `path` is never written through.
@@ -54,7 +55,8 @@ void require_writable(const std::string& path);
 
 // To what an option names: "-" for standard output, a pipe or device as it is, or a file, whole.
 using Emit = std::function<void(std::string_view)>;
-void write_named_output(const std::string& path, const std::function<void(const Emit&)>& produce);
+void write_named_output(const std::string& path, Leftovers leftovers,
+                        const std::function<void(const Emit&)>& produce);
 
 // Throws errno's FileError unless the call succeeded.
 void require_written(bool succeeded, const std::string& path);

@@ -1,5 +1,7 @@
 #include "core/files/paths.hpp"
 
+#include <sys/stat.h>
+
 #include <algorithm>
 #include <climits>
 #include <filesystem>
@@ -63,6 +65,15 @@ bool really_lies_in(const std::string& root, const std::string& path) {
 
 bool same_file(const std::string& first, const std::string& second) {
   return resolved(first) == resolved(second);
+}
+
+bool input_is_at(const std::string& input, const std::string& path) {
+  const std::optional<int> descriptor = descriptor_named(input);
+  if (!descriptor) return same_file(input, path);
+  struct stat opened {};
+  struct stat named {};
+  return fstat(*descriptor, &opened) == 0 && stat(path.c_str(), &named) == 0 && S_ISREG(named.st_mode) &&
+         opened.st_dev == named.st_dev && opened.st_ino == named.st_ino;
 }
 
 std::optional<int> descriptor_named(std::string_view path) {

@@ -29,6 +29,9 @@ bool really_lies_in(const std::string& root, const std::string& path);
 // Whether both lead to one file, or would once it was made.
 bool same_file(const std::string& first, const std::string& second);
 
+// The same for an input that may be a descriptor, as when the shell redirects the file to it.
+bool input_is_at(const std::string& input, const std::string& path);
+
 // For /dev/fd/N and the like. "-" gives standard input.
 std::optional<int> descriptor_named(std::string_view path);
 

@@ -6,7 +6,7 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#include <atomic>
+#include <chrono>
 #include <ctime>
 
 #include "core/base/hash.hpp"
@@ -42,13 +42,8 @@ std::string lock_domain_of(const std::string& folder) {
 }
 
 std::string new_temporary_name(std::string_view lock_domain) {
-  static const std::string run = [] {
-    std::array<u8, 6> random{};
-    fill_random(random);
-    return to_hex(random);
-  }();
-  static std::atomic<u64> count{0};
-  return concat(kTemporaryPrefix, run, "-", count++, kBeforeDomain, lock_domain);
+  return concat(kTemporaryPrefix, gettid(), "-", std::chrono::system_clock::now().time_since_epoch().count(),
+                kBeforeDomain, lock_domain);
 }
 
 void remove_if_abandoned(const std::string& path) {

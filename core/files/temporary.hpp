@@ -14,6 +14,7 @@ bool is_temporary(std::string_view path);
 // file systems show it only within one such domain.
 std::string lock_domain_of(const std::string& folder);
 
+// From the thread and the time, so on a coarse clock it may be taken.
 std::string new_temporary_name(std::string_view lock_domain);
 
 // Deletes a temporary file unless a live run may own it.

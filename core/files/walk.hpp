@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "core/base/error.hpp"
-#include "core/falcon/lane.hpp"
+#include "core/base/integers.hpp"
 
 namespace falcongpu {
 

@@ -38,7 +38,8 @@ class WatchedParse final : public Json::json_sax_t {
   bool end_object() override { return end_array(); }
 
   bool key(string_t& name) override {
-    if (open_.back().value.contains(name)) throw Error(concat("the member ", excerpt(name), " is repeated"));
+    if (open_.back().value.contains(name))
+      throw Error(Code::malformed, concat("the member ", excerpt(name), " is repeated"));
     open_.back().member = name;
     return true;
   }
@@ -51,11 +52,12 @@ class WatchedParse final : public Json::json_sax_t {
 
   bool parse_error(std::size_t byte, const std::string& /*token*/, const Json::exception& error) override {
     if (dynamic_cast<const Json::parse_error*>(&error) == nullptr)
-      throw Error("not valid JSON: a number is out of range");
-    if (byte > text_.size()) throw Error("not valid JSON: it ends too soon");
+      throw Error(Code::malformed, "not valid JSON: a number is out of range");
+    if (byte > text_.size()) throw Error(Code::malformed, "not valid JSON: it ends too soon");
     const std::string_view before = text_.substr(0, byte);
     const auto breaks = std::count(before.begin(), before.end(), '\n');
-    throw Error(concat("not valid JSON at ", breaks == 0 ? "" : concat("line ", breaks + 1, ", "), "column ",
+    throw Error(Code::malformed,
+                concat("not valid JSON at ", breaks == 0 ? "" : concat("line ", breaks + 1, ", "), "column ",
                        before.size() - (before.rfind('\n') + 1)));
   }
 
@@ -67,7 +69,8 @@ class WatchedParse final : public Json::json_sax_t {
   };
 
   bool begin(Json container) {
-    if (open_.size() == kDeepestJson) throw Error(concat("JSON is nested more than ", kDeepestJson, " deep"));
+    if (open_.size() == kDeepestJson)
+      throw Error(Code::malformed, concat("JSON is nested more than ", kDeepestJson, " deep"));
     open_.push_back({std::move(container), kept_});
     return true;
   }
@@ -76,7 +79,8 @@ class WatchedParse final : public Json::json_sax_t {
     if (take_ && take_(static_cast<int>(open_.size()), value)) {
       kept_ -= values_inside;
     } else if (++kept_ > kMostJsonValues) {
-      throw Error(concat("JSON holds more than ", with_commas(kMostJsonValues), " values at once"));
+      throw Error(Code::malformed,
+                  concat("JSON holds more than ", with_commas(kMostJsonValues), " values at once"));
     } else if (open_.empty()) {
       top_ = std::move(value);
     } else if (open_.back().value.is_array()) {
@@ -98,20 +102,20 @@ class WatchedParse final : public Json::json_sax_t {
 
 Json parse_json(std::string_view text, const JsonTaker& take) {
   if (text.find('\0') != std::string_view::npos)
-    throw Error("not valid JSON: it has NUL bytes");  // the parser would stop there
+    throw Error(Code::malformed, "not valid JSON: it has NUL bytes");  // the parser would stop there
   return WatchedParse(text, take).run();
 }
 
 const std::string& string_member(const Json& object, const char* name) {
   const auto member = object.find(name);
-  if (member == object.end()) throw Error(concat("the member ", name, " is missing"));
-  if (!member->is_string()) throw Error(concat("the member ", name, " is not a string"));
+  if (member == object.end()) throw Error(Code::malformed, concat("the member ", name, " is missing"));
+  if (!member->is_string()) throw Error(Code::malformed, concat("the member ", name, " is not a string"));
   return member->get_ref<const std::string&>();
 }
 
 Bytes base64_member(const Json& object, const char* name) {
   std::optional<Bytes> bytes = from_base64(string_member(object, name));
-  if (!bytes) throw Error(concat("the member ", name, " is not base64"));
+  if (!bytes) throw Error(Code::malformed, concat("the member ", name, " is not base64"));
   return std::move(*bytes);
 }
 

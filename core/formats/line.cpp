@@ -21,9 +21,9 @@ struct Members {
   std::string_view sig;
 };
 
-template <class T>
-T known(std::optional<T> value, std::string_view member, std::string_view text) {
-  if (!value) throw Error(concat("unknown ", member, " ", excerpt(text)));
+template <class Maybe>
+decltype(auto) known(const Maybe& value, std::string_view member, std::string_view text) {
+  if (!value) throw Error(Code::malformed, concat("unknown ", member, " ", excerpt(text)));
   return *value;
 }
 
@@ -36,20 +36,21 @@ std::optional<Kind> kind_named(std::string_view name) {
 
 Line line_from(const Members& members) {
   Line line{};
-  line.degree = known(degree_named(members.alg), "alg", members.alg);
+  line.algorithm = &known(algorithm_named(members.alg), "alg", members.alg);
   line.kind = known(kind_named(members.kind), "kind", members.kind);
-  if (!from_hex(members.key, line.key)) throw Error("the key is not 64 hex digits");
+  if (!from_hex(members.key, line.key)) throw Error(Code::malformed, "the key is not 64 hex digits");
   const HashKind hash = known(hash_named(members.hash), "hash", members.hash);
   const std::optional<Digest> digest = Digest::from_hex(hash, members.digest);
-  if (!digest) throw Error(concat("the digest is not ", 2 * size_of(hash), " hex digits"));
+  if (!digest) throw Error(Code::malformed, concat("the digest is not ", 2 * size_of(hash), " hex digits"));
   line.digest = *digest;
   if (const auto fault = fault_in_name(members.name))
-    throw Error(concat("the name ", excerpt(members.name), " ", *fault));
+    throw Error(Code::malformed, concat("the name ", excerpt(members.name), " ", *fault));
   if (line.kind == Kind::seal && !Shard::parse(members.name))
-    throw Error("a seal's name is not of the form I/N");
-  if (members.note.size() > kLongestField) throw Error("the note is longer than 65,535 bytes");
+    throw Error(Code::malformed, "a seal's name is not of the form I/N");
+  if (members.note.size() > kLongestField)
+    throw Error(Code::malformed, "the note is longer than 65,535 bytes");
   std::optional<Bytes> signature = from_base64(members.sig);
-  if (!signature) throw Error("the member sig is not base64");
+  if (!signature) throw Error(Code::malformed, "the member sig is not base64");
   line.signature = std::move(*signature);
   line.name = members.name;
   line.note = members.note;
@@ -69,7 +70,8 @@ void append_statement(Bytes& out, const Fingerprint& key, const Claim& claim) {
                              bytes_of(claim.note)};
   std::size_t size = kFormat.size() + 1 + key.size();
   for (const ByteView field : fields) {
-    if (field.size() > kLongestField) throw Error("a name or note is longer than 65,535 bytes");
+    if (field.size() > kLongestField)
+      throw Error(Code::malformed, "a name or note is longer than 65,535 bytes");
     size += 2 + field.size();
   }
   out.resize(out.size() + size);
@@ -95,7 +97,7 @@ std::string format_line(const PublicKey& key, const Claim& claim, ByteView signa
   line.append(R"({"format":")")
       .append(kFormat)
       .append(R"(","alg":")")
-      .append(name_of(key.degree()))
+      .append(key.algorithm().name)
       .append(R"(","key":")");
   append_hex(line, key.fingerprint());
   line.append(R"(","kind":")").append(name_of(claim.kind)).append(R"(",)");
@@ -111,7 +113,7 @@ std::string format_line(const PublicKey& key, const Claim& claim, ByteView signa
 }
 
 Line parse_line(std::string_view text) {
-  if (text.size() > kLongestLine) throw Error("the line is longer than 1 MiB");
+  if (text.size() > kLongestLine) throw Error(Code::malformed, "the line is longer than 1 MiB");
   ExactScanner scanner(text);
   const bool ours = scanner.string_after(R"({"format":")") == kFormat;
   const Members members = {scanner.string_after(R"(,"alg":")"),  scanner.string_after(R"(,"key":")"),
@@ -122,16 +124,16 @@ Line parse_line(std::string_view text) {
 }
 
 Line parse_line_generally(std::string_view text) {
-  if (looks_like_utf16(text)) throw Error("the file is UTF-16; save it as UTF-8");
+  if (looks_like_utf16(text)) throw Error(Code::malformed, "the file is UTF-16; save it as UTF-8");
   const Json object = parse_json(text);
-  if (!object.is_object()) throw Error("not a JSON object");
+  if (!object.is_object()) throw Error(Code::malformed, "not a JSON object");
   const auto member = [&object](const char* name) { return std::string_view(string_member(object, name)); };
   if (member("format") != kFormat) {
-    throw UnknownFormat(
-        concat("unknown format ", excerpt(member("format")), "; this version reads ", kFormat));
+    throw Error(Code::unknown_format,
+                concat("unknown format ", excerpt(member("format")), "; this version reads ", kFormat));
   }
   const bool encoded = object.contains("name_base64");
-  if (encoded && object.contains("name")) throw Error("it has both name and name_base64");
+  if (encoded && object.contains("name")) throw Error(Code::malformed, "it has both name and name_base64");
   const Bytes decoded = encoded ? base64_member(object, "name_base64") : Bytes();
   return line_from({member("alg"), member("key"), member("kind"), encoded ? text_of(decoded) : member("name"),
                     member("hash"), member("digest"), member("note"), member("sig")});

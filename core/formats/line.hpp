@@ -27,7 +27,7 @@ struct Claim {
 };
 
 struct Line {
-  Degree degree;
+  const Algorithm* algorithm;
   Fingerprint key;
   Kind kind;
   std::string name;
@@ -44,13 +44,8 @@ Bytes statement_of(const Fingerprint& key, const Claim& claim);
 // With its newline.
 std::string format_line(const PublicKey& key, const Claim& claim, ByteView signature);
 
-// A line from a later version, which must not be taken for a damaged one.
-class UnknownFormat : public Error {
- public:
-  using Error::Error;
-};
-
-// Throws an Error that gives the cause.
+// Throws an Error that gives the cause. Code::unknown_format is for a later version's line, which must not be
+// taken for a damaged one.
 Line parse_line(std::string_view text);
 // The same without the fast path, which is tested against this.
 Line parse_line_generally(std::string_view text);
@@ -75,9 +70,5 @@ class LineCutter {
 
 // A line as it stood, on one line, with a newline.
 std::string line_to_keep(std::string_view text);
-
-inline HashKind default_hash(Degree degree) {
-  return degree == Degree::falcon512 ? HashKind::sha256 : HashKind::sha512;
-}
 
 }  // namespace falcongpu

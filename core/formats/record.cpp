@@ -11,16 +11,17 @@ namespace falcongpu {
 namespace {
 
 constexpr std::array<const char*, 4> kMembers = {"key", "public_key", "message", "sig"};
-using Members = std::array<std::optional<std::string_view>, kMembers.size()>;
+using RecordMembers = std::array<std::optional<std::string_view>, kMembers.size()>;
 
-void fill(const Members& members, Record& record) {
-  if (members[0] && !from_hex(*members[0], record.key.emplace())) throw Error("the key is not 64 hex digits");
+void fill(const RecordMembers& members, Record& record) {
+  if (members[0] && !from_hex(*members[0], record.key.emplace()))
+    throw Error(Code::malformed, "the key is not 64 hex digits");
   const std::array<std::optional<Bytes>*, 3> encoded = {&record.public_key, &record.message,
                                                         &record.signature};
   for (std::size_t i = 0; i < encoded.size(); ++i) {
     const std::optional<std::string_view>& text = members[i + 1];
     if (text && !(*encoded[i] = from_base64(*text)))
-      throw Error(concat("the member ", kMembers[i + 1], " is not base64"));
+      throw Error(Code::malformed, concat("the member ", kMembers[i + 1], " is not base64"));
   }
 }
 
@@ -66,7 +67,7 @@ bool parse_usual(std::string_view line, Record& record) {
     if (id.empty() || id.size() > 19 || (id.size() > 1 && id.front() == '0')) return false;
     scanner.skip(id);
   }
-  Members members;
+  RecordMembers members;
   for (std::size_t i = 0; i < kMembers.size(); ++i) {
     ExactScanner ahead = scanner;
     if (!ahead.skip(spaced ? R"(, ")" : R"(,")") || !ahead.skip(kMembers[i])) continue;
@@ -82,15 +83,15 @@ bool parse_usual(std::string_view line, Record& record) {
 }  // namespace
 
 void parse_record(std::string_view line, Record& record) {
-  if (line.size() > kLongestRecord) throw Error("the line is longer than 16 MiB");
+  if (line.size() > kLongestRecord) throw Error(Code::malformed, "the line is longer than 16 MiB");
   if (!parse_usual(line, record)) parse_record_generally(line, record);
 }
 
 void parse_record_generally(std::string_view line, Record& record) {
   const Json object = parse_json(line);
-  if (!object.is_object()) throw Error("not a JSON object");
+  if (!object.is_object()) throw Error(Code::malformed, "not a JSON object");
   if (object.contains("id")) record.id = id_in(line);
-  Members members;
+  RecordMembers members;
   for (std::size_t i = 0; i < kMembers.size(); ++i) {
     if (object.contains(kMembers[i])) members[i] = string_member(object, kMembers[i]);
   }

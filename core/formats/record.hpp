@@ -1,4 +1,4 @@
-// The requests and answers of --records. See falcongpu(5), RECORDS.
+// The requests and answers of records. See falcongpu(5), RECORDS.
 #pragma once
 
 #include <optional>

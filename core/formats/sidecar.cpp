@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "core/base/text.hpp"
-#include "core/base/threads.hpp"
 #include "core/falcon/signature_codec.hpp"
 
 namespace falcongpu {
@@ -35,7 +34,7 @@ Sidecar parse_sidecar(std::string text, std::string_view path) {
           {parse_line(*line), static_cast<std::size_t>(line->data() - text.data()), line->size()});
     } catch (const Error& error) {
       if (faults++ == 0) sidecar.fault = concat(path, ":", cutter.number(), ": ", error.what());
-      sidecar.foreign |= dynamic_cast<const UnknownFormat*>(&error) != nullptr;
+      sidecar.foreign |= error.code() == Code::unknown_format;
     }
   }
   if (faults == 0 && sidecar.entries.empty()) sidecar.fault = concat(path, " is empty");
@@ -48,57 +47,26 @@ Sidecar parse_sidecar(std::string text, std::string_view path) {
   return sidecar;
 }
 
-std::optional<Sidecar> read_sidecar(const std::string& path, Sighting seen, Opener* opener) {
-  const std::optional<InputFile> file = InputFile::open_if_present(path, seen, opener);
-  if (!file) return std::nullopt;
-  if (file->size() > kLargestSidecar) return Sidecar{{}, concat(path, " is larger than 16 MiB"), true};
-  return parse_sidecar(file->read_at(0, kLargestSidecar), path);
+bool holds_lines(std::string_view start) {
+  return start.find(concat('"', kReservedPrefix)) != std::string_view::npos;
 }
 
-bool parses_as_signature(const std::string& path) try {
-  struct stat status {};
-  if (lstat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return false;
-  if (path.ends_with(kRawEnding))
-    return degree_of_signature(read_raw_signature(path, Sighting::regular_file).value_or(Bytes()))
-        .has_value();
-  if (static_cast<u64>(status.st_size) > kLargestSidecar) return parses_as_bundle(path);
-  const std::optional<Sidecar> sidecar = read_sidecar(path, Sighting::regular_file);
-  return sidecar && sidecar->fault.empty();
-} catch (const FileError&) {
-  return false;
-}
-
-bool parses_as_bundle(const std::string& path) {
-  const InputFile file(path, Links::follow);
-  for (u64 offset = 0;;) {
-    checkpoint();
-    std::string text = file.read_at(offset, 2 * kLongestLine);
-    const bool is_last = text.size() < 2 * kLongestLine;
-    if (!is_last) text.resize(text.rfind(concat(line_ending_in(text), '{')) + 1);  // 0 if there is none
-    offset += text.size();
-    const Sidecar lines = parse_sidecar(std::move(text), path);
-    if (!lines.fault.empty()) return false;
-    if (is_last) return lines.entries.back().line.kind == Kind::seal;
-  }
-}
-
-std::optional<Degree> degree_of_signature(ByteView signature) {
+const Algorithm* algorithm_of_signature(ByteView signature) {
   const auto degree = signature.empty() ? std::nullopt : degree_in_header(signature.front(), kSignatureKind);
-  if (!degree || signature.size() > sizes_of(*degree).longest_signature) return std::nullopt;
+  if (!degree || signature.size() > sizes_of(*degree).longest_signature) return nullptr;
   const auto size = static_cast<u32>(signature.size());
   std::vector<u64> words(falcon::signature_words(size));
   std::ranges::copy(signature, reinterpret_cast<u8*>(words.data()) + falcon::kSignatureLead);
   const bool decodes = with_degree(*degree, [&]<int LogN>() {
     return falcon::decode_signature<LogN>(words.data(), size, [](int, i32) {});
   });
-  return decodes ? degree : std::nullopt;
+  return decodes ? &algorithm_of(*degree) : nullptr;
 }
 
-std::optional<Bytes> read_raw_signature(const std::string& path, Sighting seen) {
-  const std::optional<InputFile> file = InputFile::open_if_present(path, seen);
-  if (!file) return std::nullopt;
-  const std::string bytes = file->read_at(0, sizes_of(Degree::falcon1024).longest_signature + 1);
-  return Bytes(bytes.begin(), bytes.end());
+bool looks_like_signature(ByteView bytes) {
+  return !bytes.empty() && degree_in_header(bytes.front(), kSignatureKind) &&
+         bytes.size() <= kLongestSignature &&
+         (bytes.size() == 1 || !is_utf8(text_of(bytes)));  // the first byte reads as "9" or ":"
 }
 
 }  // namespace falcongpu

@@ -1,7 +1,6 @@
 // The files that lie beside a signed file.
 #pragma once
 
-#include "core/files/input.hpp"
 #include "core/formats/line.hpp"
 
 namespace falcongpu {
@@ -31,18 +30,13 @@ struct Sidecar {
 };
 
 Sidecar parse_sidecar(std::string text, std::string_view path);
-// Nothing if there is no such file. Throws a FileError if it cannot be read.
-std::optional<Sidecar> read_sidecar(const std::string& path, Sighting seen = Sighting::none,
-                                    Opener* opener = nullptr);
 
-// Whether it is a regular file, not a link, and all of it parses as the signature that its ending suggests.
-bool parses_as_signature(const std::string& path);
-// Whether all of the file parses and ends in a seal, however large it is.
-bool parses_as_bundle(const std::string& path);
+// Whether the start of a file is that of a sidecar or bundle, of any version and however damaged.
+bool holds_lines(std::string_view start);
 
-// The degree of a well-formed Falcon signature, compressed or padded.
-std::optional<Degree> degree_of_signature(ByteView signature);
-// Nothing if there is no such file. It reads one byte more than any signature has, at most.
-std::optional<Bytes> read_raw_signature(const std::string& path, Sighting seen = Sighting::none);
+// That of a well-formed raw signature, compressed or padded; null for anything else.
+const Algorithm* algorithm_of_signature(ByteView signature);
+// Whether it is a raw signature, or was one before it was damaged.
+bool looks_like_signature(ByteView bytes);
 
 }  // namespace falcongpu

@@ -3,118 +3,71 @@
 #include <algorithm>
 #include <set>
 
-#include "core/files/paths.hpp"
-#include "core/jobs/filter.hpp"
+#include "core/jobs/verify_flow.hpp"
+#include "core/sources/filter.hpp"
+#include "core/stores/bundle_store.hpp"
+#include "core/trust/findings.hpp"
 
 namespace falcongpu {
 namespace {
 
-// Of the names that a loosely named file could have, the longest.
-const BundleLine* find_line(const KeyLines& lines, const FileItem& file, const Expectations& expected) {
-  if (expected.name) return lines.find(*expected.name);
-  if (!file.name_is_loose) return lines.find(file.name());
-  const std::string path = absolute_path(file.path);
-  for (std::string_view rest = path; !rest.empty(); take_until(rest, '/')) {
-    if (const BundleLine* const line = lines.find(rest)) return line;
-  }
-  return nullptr;
-}
-
 // What the tries with each key share.
 struct Comparison {
-  const Expectations& expected;
+  const Policy& policy;
   const Filter& filter;
   const Listing& listing;
+  Worklist& files;
   Job& job;
-  std::vector<Content> contents;  // of each file, as far as it has been read; empty if there is one try
-
-  Content content_of(std::size_t index, HashKind hash, ContentReader& reader) {
-    if (!contents.empty() && contents[index].digest(hash)) return contents[index];
-    Content content = reader.read(job.report.files[index], HashSet(hash));
-    if (contents.empty()) return content;
-    for (const std::optional<Digest>& earlier : contents[index].digests) {
-      if (earlier && !content.digest(earlier->kind)) content.set(*earlier);
-    }
-    return contents[index] = content;
-  }
+  Keep keep;
 };
 
 // Holds the job's files against one key's lines.
 class Matching {
  public:
-  Matching(const KeyLines& lines, Comparison& comparison)
-      : lines_(lines),
-        comparison_(comparison),
-        expected_(comparison.expected),
-        job_(comparison.job),
-        files_(job_.report.files),
-        line_of_(files_.size()) {}
+  Matching(const KeyLines& lines, const Comparison& run)
+      : lines_(lines), run_(run), store_(lines, run.policy.name), report_(run.job.report) {}
 
-  // Concludes the pending files, and adds those that are missing.
-  void run() {
-    work_through(files_, "verifying", job_, [this] { return Worker{*this, ContentReader(job_.progress)}; });
+  // Fills in the outcomes, and returns the files that are missing.
+  Entries run() {
+    verify_entries(run_.files, {.store = store_, .policy = run_.policy, .keep = run_.keep}, run_.job);
     find_absent_lines();
     match_strays_by_content();
-    for (const BundleLine* line : absent_) {
-      FileItem& file = files_.emplace_back(path_of(*line), line->name.size(), Source::walked_file);
-      file.key = lines_.key;
-      file.conclude(signed_but_absent());
-    }
+    Entries missing;
+    for (const BundleLine* line : absent_)
+      missing.emplace_back(path_of(*line), line->name.size(), Origin::walked_file)
+          .settle(signed_but_absent(), lines_.key);
+    return missing;
   }
 
  private:
-  struct Worker {
-    Matching& matching;
-    ContentReader reader;
-
-    void handle(std::size_t index) { matching.examine(index, reader); }
-  };
-
   [[nodiscard]] std::string path_of(const BundleLine& line) const {
-    return concat(comparison_.listing.root_prefix.value_or(""), line.name);
+    return concat(run_.listing.root_prefix.value_or(""), line.name);
   }
 
-  [[nodiscard]] const BundleLine* line_for(std::size_t index) const {
-    const FileItem& file = files_[index];
-    // A tree that matches has each file at its line's place.
-    const bool in_place = !expected_.name && !file.name_is_loose && index < lines_.by_name.size() &&
-                          lines_.by_name[index]->name == file.name();
-    return in_place ? lines_.by_name[index] : find_line(lines_, file, expected_);
-  }
-
-  void examine(std::size_t index, ContentReader& reader) {
-    FileItem& file = files_[index];
-    const BundleLine* const line = line_for(index);
-    if (!file.name_is_loose) line_of_[index] = line;
-    if (file.status != Status::pending || (line == nullptr && file.skip_unless_named)) return;
-    const HashKind hash = (line != nullptr ? line : lines_.in_order.front())->digest.kind;
-    try {
-      const Content content = comparison_.content_of(index, hash, reader);
-      record(content, hash, file);
-      if (line == nullptr)
-        return file.conclude(
-            {Status::not_signed,
-             {"it is not in the bundle", "remove it, pass over it with --exclude, or sign again"}});
-      file.key = lines_.key;
-      file.conclude(judge(line->claim(), content, file, expected_));
-    } catch (const FileError& error) {
-      line != nullptr ? fail_signed_file(file, error) : file.fail(error);
-    }
+  // The line at whose place the file lies. An operand from elsewhere lies at none.
+  [[nodiscard]] const BundleLine* line_at(std::size_t index) const {
+    return run_.files[index].name_is_loose ? nullptr : store_.line_for(index, run_.files[index]);
   }
 
   void find_absent_lines() {
-    if (line_of_ == lines_.by_name) return;
-    std::vector<const BundleLine*> claimed = line_of_;
+    const std::size_t count = run_.files.size();
+    const auto is_out_of_place = [this](std::size_t index) {
+      return line_at(index) != lines_.by_name[index];
+    };
+    if (count == lines_.by_name.size() && places_where(count, run_.job.threads, is_out_of_place).empty())
+      return;
+    std::vector<const BundleLine*> claimed(count);
+    for (std::size_t index = 0; index < count; ++index) claimed[index] = line_at(index);
     std::ranges::sort(claimed);
     std::string_view last_folder;
-    const std::vector<std::string>& folders = comparison_.listing.whole_folders;
+    const std::vector<std::string>& folders = run_.listing.whole_folders;
     for (const std::string& folder : folders) {
       if (&folder != folders.data() && folder.starts_with(last_folder)) continue;
       last_folder = folder;
       for (auto line = std::ranges::lower_bound(lines_.by_name, last_folder, {}, &BundleLine::name);
            line != lines_.by_name.end() && (*line)->name.starts_with(folder); ++line) {
-        if (!std::ranges::binary_search(claimed, *line) && comparison_.filter.wants((*line)->name) &&
-            !comparison_.filter.is_bundle_itself(path_of(**line)))
+        if (!std::ranges::binary_search(claimed, *line) && run_.filter.wants((*line)->name) &&
+            !run_.filter.is_bundle_itself(path_of(**line)))
           absent_.insert(*line);
       }
     }
@@ -122,78 +75,67 @@ class Matching {
 
   // A file that is not in the bundle under its name may be there under another.
   void match_strays_by_content() {
-    const auto is_stray = [this](const FileItem& file) {
-      return file.status == Status::not_signed || (expected_.any_name && file.status == Status::changed);
-    };
-    if (find_files(job_, is_stray).empty()) return;
+    const std::vector<std::size_t> strays =
+        places_where(run_.files.size(), run_.job.threads, [this](std::size_t index) {
+          const Status status = report_.outcomes[index].status;
+          return status == Status::not_signed || (run_.policy.any_name && status == Status::changed);
+        });
+    if (strays.empty()) return;
     std::multimap<std::array<u8, 64>, const BundleLine*> by_digest;
-    const bool whole = !comparison_.listing.whole_folders.empty();
+    const bool whole = !run_.listing.whole_folders.empty();
     for (const BundleLine* line : lines_.by_name) {
       if (!whole || absent_.contains(line)) by_digest.emplace(line->digest.storage, line);
     }
-    for (std::size_t index = 0; whole && index < files_.size(); ++index) {
-      if (is_stray(files_[index]) && line_of_[index] != nullptr)
-        by_digest.emplace(line_of_[index]->digest.storage, line_of_[index]);
+    for (const std::size_t index : strays) {
+      if (const BundleLine* const line = whole ? line_at(index) : nullptr)
+        by_digest.emplace(line->digest.storage, line);
     }
-    ContentReader reader(job_.progress);
-    for (std::size_t index = 0; index < files_.size(); ++index) {
-      FileItem& file = files_[index];
-      if (!is_stray(file) || !file.digest) continue;
-      const auto found = by_digest.lower_bound(file.digest->storage);
-      if (found == by_digest.end() || found->first != file.digest->storage) continue;
+    ContentReader reader(run_.job.progress);
+    for (const std::size_t index : strays) {
+      const std::array<u8, 64> digest = report_.outcomes[index].digest.value().storage;
+      const auto found = by_digest.lower_bound(digest);
+      if (found == by_digest.end() || found->first != digest) continue;
       const BundleLine& line = *found->second;
-      attempt(file, [&] {
-        file.conclude(
-            judge(line.claim(), comparison_.content_of(index, line.digest.kind, reader), file, expected_));
-      });
-      file.key = lines_.key;
-      if (!whole || file.source == Source::operand) continue;  // which fills no gap in a folder
+      decide_by(line, index, reader);
+      if (!whole || run_.files[index].origin == Origin::operand) continue;  // which fills no gap in a folder
       by_digest.erase(found);
-      if (file.status != Status::valid) continue;
-      // Under --any-name the file now stands for that line, and no longer for the line of its own name.
-      if (line_of_[index] != nullptr && !used_.contains(line_of_[index])) absent_.insert(line_of_[index]);
+      if (report_.outcomes[index].status != Status::valid) continue;
+      // Where any name will do, the file now stands for that line, and no longer for the line of its own
+      // name.
+      if (line_at(index) != nullptr && !used_.contains(line_at(index))) absent_.insert(line_at(index));
       used_.insert(&line);
       absent_.erase(&line);
     }
   }
 
+  void decide_by(const BundleLine& line, std::size_t index, ContentReader& reader) try {
+    const Content content = run_.files.read(index, HashSet(line.digest.kind), reader);
+    report_.outcomes[index] = decide(run_.files[index], content, {{line.attestation()}}, run_.policy);
+  } catch (const FileError& error) {
+    report_.outcomes[index].conclude(run_.files[index].finding_for(error));
+  }
+
   const KeyLines& lines_;
-  Comparison& comparison_;
-  const Expectations& expected_;
-  Job& job_;
-  std::vector<FileItem>& files_;
-  std::vector<const BundleLine*> line_of_;  // for the files that lie at their lines' places
+  const Comparison& run_;
+  BundleReader store_;
+  Report& report_;
   std::set<const BundleLine*> absent_;
   std::set<const BundleLine*> used_;
 };
 
-bool is_unnamed(const FileItem& file) { return file.skip_unless_named && file.status == Status::pending; }
-
-void match_any(const std::vector<const KeyLines*>& candidates, Comparison& comparison) {
-  std::vector<FileItem>& files = comparison.job.report.files;
-  if (candidates.size() == 1) return Matching(*candidates.front(), comparison).run();
-  const std::size_t listed = files.size();
-  comparison.contents.resize(listed);
-  const auto failures_with = [&](const KeyLines& lines) {
-    files.resize(listed);
-    for (FileItem& file : files) {
-      if (file.status == Status::error) continue;  // under any key
-      file.conclude({Status::pending});
-      file.key.reset();
-    }
-    Matching(lines, comparison).run();
-    return std::ranges::count_if(
-        files, [](const FileItem& file) { return file.status != Status::valid && !is_unnamed(file); });
-  };
-  const KeyLines* best = nullptr;
-  std::ptrdiff_t fewest = 0;
-  std::ptrdiff_t latest = 0;
-  for (const KeyLines* lines : candidates) {
-    latest = failures_with(*lines);
-    if (latest == 0) return;
-    if (best == nullptr || latest < fewest) std::tie(best, fewest) = std::pair(lines, latest);
-  }
-  if (latest != fewest) failures_with(*best);
+// Returns the files that are missing under the key that counts.
+Entries match_any(const std::vector<const KeyLines*>& candidates, const Comparison& run) {
+  Report& report = run.job.report;
+  if (candidates.size() == 1) return Matching(*candidates.front(), run).run();  // which spares the counting
+  Entries missing;
+  try_keys(candidates.size(), [&](std::size_t key) {
+    std::ranges::generate(report.outcomes, [] { return Outcome(); });
+    missing = Matching(*candidates[key], run).run();
+    const Tally tally = report.tally();
+    return missing.size() + report.entries.size() - tally.pending -
+           tally.counts.at(static_cast<std::size_t>(Status::valid));
+  });
+  return missing;
 }
 
 // A try takes time for every file, so a key with far too few lines gets none, unless no key has more.
@@ -207,29 +149,34 @@ void drop_hopeless(std::vector<const KeyLines*>& candidates, std::size_t files) 
 }  // namespace
 
 void match_bundle(std::vector<const KeyLines*> candidates, const VerifyRequest& request, Listing listing,
-                  Job& job) {
-  std::vector<FileItem>& files = job.report.files;
-  const std::size_t listed = files.size();
-  if (!request.expected.any_name) drop_hopeless(candidates, listed);
-  const auto skip = [&job](const FileItem& file) {
-    job.report.skips.named.push_back({std::string(file.name()), file.skip_unless_named.value()});
+                  Worklist& files, Job& job) {
+  Report& report = job.report;
+  const std::size_t listed = report.entries.size();
+  if (!request.policy.any_name) drop_hopeless(candidates, listed);
+  const auto skip = [&report](const Entry& entry) {
+    report.skips.named.push_back({std::string(entry.name()), entry.skip_unless_named.value()});
   };
-  for (FileItem& file : listing.unless_named) {
+  Entries named;
+  for (Entry& entry : listing.unless_named) {
     const auto names_it = [&](const KeyLines* lines) {
-      return find_line(*lines, file, request.expected) != nullptr;
+      return BundleReader(*lines, request.policy.name).line_for(0, entry) != nullptr;
     };
-    std::ranges::any_of(candidates, names_it) ? files.push_back(std::move(file)) : skip(file);
+    std::ranges::any_of(candidates, names_it) ? named.push_back(std::move(entry)) : skip(entry);
   }
-  std::ranges::sort(listing.whole_folders);
-  const Filter filter(request.selection, Intent::verify);
-  Comparison comparison = {request.expected, filter, listing, job};
-  match_any(candidates, comparison);
-  if (files.size() == listed) return;
-  for (const FileItem& file : files) {
-    if (is_unnamed(file)) skip(file);
+  report.add(std::move(named));
+  const Filter filter(request, {Intent::verify});
+  Entries missing = match_any(candidates, {request.policy, filter, listing, files, job,
+                                           candidates.size() > 1 ? Keep::yes : Keep::no});
+  for (std::size_t index = report.entries.size(); index-- > listed;) {  // those that only another key names
+    if (report.outcomes[index].status != Status::pending) continue;
+    skip(report.entries[index]);
+    std::swap(report.entries[index], report.entries.back());
+    std::swap(report.outcomes[index], report.outcomes.back());
+    report.entries.pop_back();
+    report.outcomes.pop_back();
   }
-  std::erase_if(files, is_unnamed);
-  sort_by_name(files);
+  report.add(std::move(missing));
+  if (report.entries.size() != listed) report.sort_by_name();
 }
 
 }  // namespace falcongpu

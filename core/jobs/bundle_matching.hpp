@@ -1,14 +1,15 @@
-// Holds a job's files against the lines of a bundle's trusted keys.
+// Holds a job's whole set of files against the lines of a bundle's trusted keys.
 #pragma once
 
-#include "core/jobs/bundle_index.hpp"
+#include "core/entries/worklist.hpp"
 #include "core/jobs/verify.hpp"
+#include "core/stores/bundle_index.hpp"
 
 namespace falcongpu {
 
 // Tries each key until the files match one, reading no file twice for one hash. Failing that, the nearest
 // miss is what stays in the report.
 void match_bundle(std::vector<const KeyLines*> candidates, const VerifyRequest& request, Listing listing,
-                  Job& job);
+                  Worklist& files, Job& job);
 
 }  // namespace falcongpu

@@ -1,9 +1,9 @@
 #include "core/jobs/keygen.hpp"
 
 #include "core/base/text.hpp"
+#include "core/batch/key_generator.hpp"
 #include "core/files/paths.hpp"
 #include "core/keys/key_file.hpp"
-#include "core/pipeline/key_generator.hpp"
 
 namespace falcongpu {
 namespace {
@@ -12,33 +12,34 @@ namespace {
 void require_readable_size(const KeygenRequest& request, std::size_t bytes_per_key) {
   const u64 most = kLargestKeyFile / bytes_per_key;
   if (request.count <= most) return;
-  throw Error(concat(request.secret_path(), " would be larger than 16 GiB, and so could not be read"),
-              concat("make at most ", with_commas(most), " such keys in a run"));
+  throw Error(Code::too_many_keys,
+              request.secret_path() + " would be larger than 16 GiB, and so could not be read",
+              with_commas(most));
 }
 
 }  // namespace
 
 void require_free_key_paths(const KeygenRequest& request) {
   if (last_component(request.name).empty())
-    throw Error("-o needs a name for the key, not just a folder", "try -o release");
+    throw Error(Code::key_unnamed, "the key needs a name, not just a folder");
   remove_abandoned_in(folder_of(request.name));  // a killed run may have left a key in one
   for (const std::string& path : {request.secret_path(), request.public_path()}) {
     if (is_present(path))
-      throw Error(concat(path, " already exists, and keys are never overwritten"),
-                  "choose another name, or move it away");
+      throw Error(Code::key_exists, path + " already exists, and keys are never overwritten");
     require_writable(path);
   }
 }
 
-Fingerprint make_key_files(const KeygenRequest& request, KeyCipher* cipher, Engine& engine,
-                           Progress& progress) {
-  engine.expect({0, 0, request.count});
+Fingerprint make_key_files(const KeygenRequest& request, KeyCipher* cipher, Job& job) {
+  const StopScope scope(job.stop);
+  job.engine.expect({.new_keys = request.count});
   OutputFile secret_file(request.secret_path(), 0600);
   OutputFile public_file(request.public_path());
   std::mutex mutex;
   std::optional<Fingerprint> first;
-  progress.begin("making keys", request.count);
-  KeyGenerator generator(engine.backend(), request.degree, {engine.threads(), 0, 0, request.count});
+  job.progress.begin("making keys", request.count);
+  KeyGenerator generator(job.engine.backend(), request.algorithm->degree,
+                         {.threads = job.threads, .expected_items = request.count});
   generator.generate(request.count, [&](std::vector<SecretKey>&& keys) {
     if (keys.empty()) return;
     SecretBytes secret_text;
@@ -52,7 +53,7 @@ Fingerprint make_key_files(const KeygenRequest& request, KeyCipher* cipher, Engi
     if (!first) first = keys.front().fingerprint();
     secret_file.write(text_of(secret_text));
     public_file.write(text_of(public_text));
-    progress.advance(keys.size());
+    job.progress.advance(keys.size());
   });
   checkpoint();
   // Both or neither. The secret half comes last, so that a run killed between them has made no key.

@@ -8,7 +8,7 @@ namespace falcongpu {
 
 struct KeygenRequest {
   std::string name;
-  Degree degree = Degree::falcon512;
+  const Algorithm* algorithm = &kAlgorithms.front();
   u64 count = 1;
 
   [[nodiscard]] std::string secret_path() const { return name + ".key"; }
@@ -19,7 +19,6 @@ struct KeygenRequest {
 void require_free_key_paths(const KeygenRequest& request);
 
 // Encrypts every key if there is a cipher. Returns the first key's fingerprint.
-Fingerprint make_key_files(const KeygenRequest& request, KeyCipher* cipher, Engine& engine,
-                           Progress& progress);
+Fingerprint make_key_files(const KeygenRequest& request, KeyCipher* cipher, Job& job);
 
 }  // namespace falcongpu

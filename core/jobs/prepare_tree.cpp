@@ -6,6 +6,7 @@
 #include <cerrno>
 #include <map>
 #include <set>
+#include <unordered_map>
 
 #include "core/base/text.hpp"
 #include "core/files/fragile_folders.hpp"
@@ -14,75 +15,101 @@
 namespace falcongpu {
 namespace {
 
-void prune(const std::vector<FileItem>& orphans, Report& report) {
+void remove_orphans(Entries orphans, Report& report) {
+  Entries stuck;
   std::map<std::string, std::string> one_in_each_folder;
-  for (const FileItem& orphan : orphans) {
+  for (Entry& orphan : orphans) {
     if (unlink(orphan.path.c_str()) == 0) {
       one_in_each_folder.try_emplace(folder_of(orphan.path), orphan.path);
       report.pruned.emplace_back(orphan.name());
       report.skips.named.push_back({report.pruned.back(), Skip::orphan});
     } else {
-      const FileError error = FileError::from_errno("remove", orphan.path, errno);
-      report.files.emplace_back(orphan.path, orphan.name().size(), Source::walked_file).fail(error);
+      orphan.settle({Status::error, FileError::from_errno("remove", orphan.path, errno).why()});
+      stuck.push_back(std::move(orphan));
     }
   }
-  if (report.pruned.size() != orphans.size()) sort_by_name(report.files);
+  report.add(std::move(stuck));
+  report.sort_by_name();
   for (const auto& [folder, path] : one_in_each_folder) sync_folder_of(path);
+}
+
+// The place of one entry for each spelling of a folder.
+std::vector<std::size_t> first_in_each_folder(const Job& job) {
+  const Entries& entries = job.report.entries;
+  const auto prefix_of = [&entries](std::size_t at) {
+    return std::string_view(entries[at].path).substr(0, entries[at].path.rfind('/') + 1);
+  };
+  const auto enters_folder = [&](std::size_t at) { return at == 0 || prefix_of(at) != prefix_of(at - 1); };
+  std::vector<std::size_t> places = places_where(entries.size(), job.threads, enters_folder);
+  std::set<std::string_view> seen;
+  std::erase_if(places, [&](std::size_t at) { return !seen.insert(prefix_of(at)).second; });
+  return places;
 }
 
 }  // namespace
 
-void require_harmless_folders(const Selection& selection, Job& job) {
-  const std::vector<FileItem>& files = job.report.files;
-  const auto prefix_of = [&files](std::size_t at) {
-    return std::string_view(files[at].path).substr(0, files[at].path.rfind('/') + 1);
-  };
-  const auto enters_folder = [&](std::size_t at) { return at == 0 || prefix_of(at) != prefix_of(at - 1); };
+void require_harmless_folders(Job& job) {
   FragileFolders fragile;
-  std::set<std::string_view> seen;
-  for (const std::size_t at : places_where(files.size(), job.engine.threads(), enters_folder)) {
-    if (!seen.insert(prefix_of(at)).second) continue;
-    const std::optional<FragileFolder> folder = fragile.find(folder_of(files[at].path));
+  for (const std::size_t at : first_in_each_folder(job)) {
+    const std::optional<FragileFolder> folder = fragile.find(folder_of(job.report.entries[at].path));
     if (!folder) continue;
     throw Error(
+        Code::fragile_folder,
         concat("signatures in ", folder->path, " would break ", folder->what, ", so none was written"),
-        concat("pass over it with --exclude ", shell_word(last_component(folder->path)),
-               ", or sign with --bundle", has_bundle(selection.layout) ? " alone" : ""));
+        std::string(last_component(folder->path)));
   }
 }
 
 void keep_signatures_in_root(Job& job) {
   std::map<std::string, bool> may_write;
-  const auto is_listed = [](const FileItem& file) { return file.source == Source::listed; };
-  for (const std::size_t index : find_files(job, is_listed)) {
-    FileItem& file = job.report.files[index];
+  const auto is_listed = [](const Entry& file) { return file.origin == Origin::listed; };
+  for (const std::size_t index : job.find_entries(is_listed)) {
+    Entry& file = job.report.entries[index];
     const auto [place, is_new] = may_write.try_emplace(folder_of(file.path));
     if (is_new) place->second = really_lies_in(file.path.substr(0, file.name_at), place->first);
     if (place->second) continue;
-    file.conclude({Status::error,
-                   {"a link leads its folder out of the root, so no signature is written there",
-                    "sign it with --bundle, or give a --root that holds the link's target"}});
+    file.settle({Status::error,
+                 {Code::link_leaves_root,
+                  "a link leads its folder out of the root, so no signature is written there"}});
   }
 }
 
-void clear_leftovers(const Selection& selection, Listing& listing, Job& job) {
+void refuse_shared_sidecars(Job& job) {
+  std::unordered_map<std::string, std::string> real_folders;
+  std::set<std::string_view> distinct;
+  for (const std::size_t at : first_in_each_folder(job)) {
+    const std::string folder = folder_of(job.report.entries[at].path);
+    distinct.insert(real_folders.try_emplace(folder, real_path(folder)).first->second);
+  }
+  if (distinct.size() == real_folders.size()) return;
+  std::map<std::pair<std::string_view, std::string_view>, std::string_view> names;
+  for (Entry& entry : job.report.entries) {
+    const auto [first, is_new] =
+        names.try_emplace({real_folders.at(folder_of(entry.path)), last_component(entry.path)}, entry.name());
+    if (!is_new)
+      entry.settle({Status::error,
+                    {Code::shared_sidecar,
+                     concat("it is ", first->second, " under another name, and they have one sidecar")}});
+  }
+}
+
+void clear_leftovers(const Layout& layout, bool prune, Listing& listing, Job& job) {
   for (const std::string& path : listing.temporaries) remove_if_abandoned(path);
-  if (selection.layout != Layout::bundle) {
-    const auto was_not_walked = [](const FileItem& file) {
-      return (file.source == Source::operand || file.source == Source::listed) &&
-             file.status == Status::pending;
+  if (layout.beside != Beside::nothing) {
+    const auto was_not_walked = [](const Entry& file) {
+      return (file.origin == Origin::operand || file.origin == Origin::listed) && !file.settled;
     };
     std::set<std::string> folders;
-    for (const std::size_t index : find_files(job, was_not_walked))
-      folders.insert(folder_of(job.report.files[index].path));
+    for (const std::size_t index : job.find_entries(was_not_walked))
+      folders.insert(folder_of(job.report.entries[index].path));
     for (const std::string& folder : folders) remove_abandoned_in(folder);
   }
   if (listing.orphans.empty()) return;
   sort_by_name(listing.orphans);
-  if (selection.prune) return prune(listing.orphans, job.report);
-  job.report.warn({concat(counted(listing.orphans.size(), "signature"), " without a file, such as ",
-                          listing.orphans.front().path, ", will fail verify"),
-                   "remove them with --prune"});
+  if (prune) return remove_orphans(std::move(listing.orphans), job.report);
+  job.warnings.add(
+      {Code::orphans, concat(counted(listing.orphans.size(), "signature"), " without a file, such as ",
+                             listing.orphans.front().path, ", will fail verify")});
 }
 
 }  // namespace falcongpu

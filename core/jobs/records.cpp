@@ -7,13 +7,11 @@
 #include "core/formats/line.hpp"
 #include "core/formats/record.hpp"
 #include "core/jobs/record_stream.hpp"
-#include "core/pipeline/signer.hpp"
-#include "core/pipeline/verifier.hpp"
 
 namespace falcongpu {
 namespace {
 
-struct Answer {
+struct RecordAnswer {
   std::string_view id;
   Status status = Status::pending;
   std::string detail;
@@ -24,13 +22,13 @@ struct Answer {
 
 // One thread's answers to one chunk of lines.
 struct Answers {
-  std::vector<Answer> lines;
+  std::vector<RecordAnswer> lines;
   Bytes signatures;
 
   void print(std::string& out, Counts& counts) const {
     out.clear();
-    for (const Answer& answer : lines) {
-      if (answer.status == Status::pending) throw Error("a record was left without an answer");
+    for (const RecordAnswer& answer : lines) {
+      if (answer.status == Status::pending) throw Error(Code::none, "a record was left without an answer");
       ++counts.at(static_cast<std::size_t>(answer.status));
       out.append(R"({"id":)").append(answer.id).append(R"(,"status":")").append(name_of(answer.status));
       if (answer.status == Status::newly_signed) {
@@ -49,7 +47,8 @@ struct Answers {
 // Why one record cannot be served.
 class Refusal : public Error {
  public:
-  Refusal(Status its_status, const std::string& detail) : Error(detail), status(its_status) {}
+  Refusal(Status its_status, const std::string& detail)
+      : Error(Code::malformed, detail), status(its_status) {}
   Status status;
 };
 
@@ -88,34 +87,40 @@ KeyIndex key_for(const Record& record, const KeyRing<Key>& keys) {
 
 class RecordSigner {
  public:
-  RecordSigner(Signer& signer, const SecretKeys& keys, Answers& answers)
-      : keys_(keys), answers_(answers), queue_(signer, [&answers](Ticket line, ByteView signature) {
-          Answer& answer = answers.lines[line];
-          answer.status = Status::newly_signed;
-          answer.signature_at = answers.signatures.size();
-          answer.signature_size = signature.size();
-          answers.signatures.insert(answers.signatures.end(), signature.begin(), signature.end());
-        }) {}
+  RecordSigner(Session& session, Signer& signer, const SecretKeys& keys, Answers& answers)
+      : keys_(keys),
+        answers_(answers),
+        channel_(session, &signer,
+                 [&answers](Ticket line, ByteView signature) {
+                   RecordAnswer& answer = answers.lines[line];
+                   answer.status = Status::newly_signed;
+                   answer.signature_at = answers.signatures.size();
+                   answer.signature_size = signature.size();
+                   answers.signatures.insert(answers.signatures.end(), signature.begin(), signature.end());
+                 },
+                 nullptr, {}) {}
 
   void add(const Record& record, Ticket line) {
     const Bytes& message = raw_message(record);
     const KeyIndex key = key_for(record, keys_);
     answers_.lines[line].key = &keys_[key].fingerprint();
-    queue_.add(key, message, line);
+    channel_.signing().add(key, message, line);
   }
-  void flush() { queue_.flush(); }
+  void flush() { channel_.flush(); }
 
  private:
   const SecretKeys& keys_;
   Answers& answers_;
-  SignQueue queue_;
+  Channel channel_;
 };
 
 class RecordVerifier {
  public:
-  RecordVerifier(Verifier& verifier, Trust trust, const PublicKeys& keys, Answers& answers)
-      : trust_(trust), keys_(keys), queue_(verifier, [&answers](Ticket line, Verdict verdict) {
-          Answer& answer = answers.lines[line];
+  RecordVerifier(Session& session, Verifier& verifier, Trust trust, const PublicKeys& keys, Answers& answers)
+      : trust_(trust),
+        keys_(keys),
+        channel_(session, nullptr, {}, &verifier, [&answers](Ticket line, Verdict verdict) {
+          RecordAnswer& answer = answers.lines[line];
           answer.status = verdict == Verdict::valid     ? Status::valid
                           : verdict == Verdict::invalid ? Status::invalid
                                                         : Status::malformed;
@@ -126,23 +131,24 @@ class RecordVerifier {
   void add(const Record& record, Ticket line) {
     const Bytes& message = raw_message(record);
     const Bytes& signature = required(record.signature, "sig");
-    if (trust_ == Trust::given_keys) return queue_.add(key_for(record, keys_), message, signature, line);
+    if (trust_ == Trust::given_keys)
+      return channel_.verifying().add(key_for(record, keys_), message, signature, line);
     if (record.key) fingerprint_in(record);
-    queue_.add_with_key(required(record.public_key, "public_key"), message, signature, line);
+    channel_.verifying().add_with_key(required(record.public_key, "public_key"), message, signature, line);
   }
-  void flush() { queue_.flush(); }
+  void flush() { channel_.flush(); }
 
  private:
   Trust trust_;
   const PublicKeys& keys_;
-  VerifyQueue queue_;
+  Channel channel_;
 };
 
 template <class Server>
 void serve_line(std::string_view line, Server& server, Answers& answers) {
   const Ticket ticket = answers.lines.size();
   Record record;
-  Answer answer;
+  RecordAnswer answer;
   try {
     parse_record(line, record);
   } catch (const Error& error) {
@@ -164,7 +170,7 @@ void serve(const NamedInput& input, std::size_t chunk_bytes, const Emit& emit, J
            MakeServer make_server) {
   RecordStream stream(input, chunk_bytes, emit);
   std::mutex mutex;
-  run_team(job.engine.threads(), [&](unsigned /*thread*/) {
+  run_team(job.threads, [&](unsigned /*thread*/) {
     Answers answers;
     auto server = make_server(answers);
     std::string text;
@@ -185,7 +191,7 @@ void serve(const NamedInput& input, std::size_t chunk_bytes, const Emit& emit, J
     }
   });
   if (job.report.records == Counts{})
-    throw Error(concat("nothing to do: ", input.name(), " holds no records"), "give one JSON object a line");
+    throw Error(Code::no_records, concat("nothing to do: ", input.name(), " holds no records"));
 }
 
 // A pipe's length is unknown, so `auto` leaves it to the CPU.
@@ -207,21 +213,24 @@ std::size_t chunk_bytes(const Plan& plan, std::size_t usual_line) {
 void sign_records(const std::string& path, const SecretKeys& keys, std::optional<KeyMode> mode,
                   const Emit& emit, Job& job) {
   constexpr std::size_t kUsualLine = 100;
+  const StopScope scope(job.stop);
   const NamedInput input(path, NamedPipes::allow);
-  const Plan plan = plan_for(input, kUsualLine, {1, 0}, job);
+  const Plan plan = plan_for(input, kUsualLine, {.signatures = 1}, job);
   Signer signer(job.engine.backend(), keys, plan, mode);
   serve(input, chunk_bytes(plan, kUsualLine), emit, job,
-        [&](Answers& answers) { return RecordSigner(signer, keys, answers); });
+        [&](Answers& answers) { return RecordSigner(job.engine.session(), signer, keys, answers); });
 }
 
 void verify_records(const std::string& path, Trust trust, const PublicKeys& keys, const Emit& emit,
                     Job& job) {
   constexpr std::size_t kUsualLine = 1000;
+  const StopScope scope(job.stop);
   const NamedInput input(path, NamedPipes::allow);
-  const Plan plan = plan_for(input, kUsualLine, {0, 1}, job);
+  const Plan plan = plan_for(input, kUsualLine, {.verifications = 1}, job);
   Verifier verifier(job.engine.backend(), keys, plan);
-  serve(input, chunk_bytes(plan, kUsualLine), emit, job,
-        [&](Answers& answers) { return RecordVerifier(verifier, trust, keys, answers); });
+  serve(input, chunk_bytes(plan, kUsualLine), emit, job, [&](Answers& answers) {
+    return RecordVerifier(job.engine.session(), verifier, trust, keys, answers);
+  });
 }
 
 }  // namespace falcongpu

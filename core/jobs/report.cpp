@@ -3,14 +3,22 @@
 #include <algorithm>
 
 #include "core/base/text.hpp"
+#include "core/entries/worklist.hpp"
 #include "core/formats/json.hpp"
+#include "core/sources/report_place.hpp"
 
 namespace falcongpu {
 namespace {
 
-void append_file(std::string& out, const FileItem& file) {
+Exit exit_for(Status status) {
+  if (status == Status::pending || status == Status::error) return Exit::unfinished;
+  const bool good = status == Status::newly_signed || status == Status::unchanged || status == Status::valid;
+  return good ? Exit::good : Exit::rejected;
+}
+
+void append_file(std::string& out, std::string_view name, const Outcome& file) {
   out += '{';
-  append_name_member(out, file.name());
+  append_name_member(out, name);
   out.append(R"(,"status":")").append(name_of(file.status)).append(1, '"');
   if (file.key) {
     out += R"(,"key":")";
@@ -43,8 +51,9 @@ std::vector<std::pair<std::string_view, Skip>> skipped_in(const Report& report, 
   std::vector<std::pair<std::string_view, Skip>> all;
   all.reserve(report.skips.named.size() + tally.pending);
   for (const Skipped& skipped : report.skips.named) all.emplace_back(skipped.name, skipped.why);
-  for (const FileItem& file : std::span(report.files).first(tally.pending == 0 ? 0 : report.files.size())) {
-    if (file.status == Status::pending) all.emplace_back(file.name(), Skip::unfinished);
+  for (std::size_t index = 0; tally.pending != 0 && index < report.entries.size(); ++index) {
+    if (report.outcome_of(index).status == Status::pending)
+      all.emplace_back(report.entries[index].name(), Skip::unfinished);
   }
   std::ranges::sort(all);
   return all;
@@ -69,39 +78,24 @@ std::string_view name_of(Status status) {
   return kNames.at(static_cast<std::size_t>(status));
 }
 
-Exit exit_for(Status status) {
-  if (status == Status::pending || status == Status::error) return Exit::unfinished;
-  return status <= Status::valid ? Exit::good : Exit::rejected;
+void Report::add(Entries more) {
+  resize_in_huge_pages(outcomes, entries.size() + more.size());
+  if (entries.empty()) return entries.swap(more);
+  std::ranges::move(more, std::back_inserter(entries));
 }
 
-void FileItem::conclude(Finding finding) {
-  status = finding.status;
-  why = finding.why.detail.empty() ? nullptr : std::make_unique<Explanation>(std::move(finding.why));
-}
-
-void FileItem::fail(const FileError& error) {
-  if (error.absent() && source == Source::listed) {
-    conclude({Status::missing, {"it is listed, but there is no such file", "restore it, or check --root"}});
-  } else {
-    conclude({Status::error, {error.what(), error.hint()}});
-  }
-}
-
-void Skips::absorb(Skips&& more) {
-  std::ranges::move(more.named, std::back_inserter(named));
-  unnamed += more.unnamed;
-  signature_files += more.signature_files;
-  other_shards_have_files |= more.other_shards_have_files;
-}
-
-void Report::warn(Explanation warning) {
-  const std::lock_guard lock(mutex_);
-  warnings.push_back(std::move(warning));
+void Report::sort_by_name() {
+  const std::vector<std::size_t> order = order_by_name(entries);
+  std::vector<Outcome> sorted_outcomes(order.size());  // first, so that a failure leaves the two in step
+  rearrange(entries, order);
+  for (std::size_t at = 0; at < order.size(); ++at) sorted_outcomes[at] = std::move(outcomes[order[at]]);
+  if (!order.empty()) outcomes = std::move(sorted_outcomes);
 }
 
 Tally Report::tally() const {
   Counts counts = records;
-  for (const FileItem& file : files) ++counts.at(static_cast<std::size_t>(file.status));
+  for (std::size_t index = 0; index < entries.size(); ++index)
+    ++counts.at(static_cast<std::size_t>(outcome_of(index).status));
   const u64 pending = std::exchange(counts.at(static_cast<std::size_t>(Status::pending)), 0);
   return {counts, pending};
 }
@@ -129,7 +123,7 @@ void Report::write_json(std::string_view command, double seconds, const Tally& t
   }
   out += '}';
   append_strings(out, "errors", errors, [](const Problem& problem) { return problem.why.detail; });
-  append_strings(out, "warnings", warnings, [](const Explanation& warning) { return warning.detail; });
+  append_strings(out, "warnings", warnings.all(), [](const Explanation& warning) { return warning.detail; });
   if (!pruned.empty()) append_strings(out, "pruned", pruned, [](const std::string& name) { return name; });
   const auto begin_entry = [&] {
     const char* const separator = out.back() == '[' ? "\n" : ",\n";
@@ -145,24 +139,12 @@ void Report::write_json(std::string_view command, double seconds, const Tally& t
     append_skipped(out, name, why);
   }
   out += R"(],"files":[)";
-  for (const FileItem& file : files) {
-    if (file.status == Status::pending) continue;
+  for (std::size_t index = 0; index < entries.size(); ++index) {
+    if (outcome_of(index).status == Status::pending) continue;
     begin_entry();
-    append_file(out, file);
+    append_file(out, entries[index].name(), outcome_of(index));
   }
   emit(out + "]}\n");
-}
-
-void sort_by_name(std::vector<FileItem>& files) {
-  if (std::ranges::is_sorted(files, {}, &FileItem::name)) return;
-  std::vector<FileItem*> order;  // items are large, so each moves once
-  order.reserve(files.size());
-  for (FileItem& file : files) order.push_back(&file);
-  std::ranges::stable_sort(order, {}, &FileItem::name);
-  std::vector<FileItem> sorted;
-  sorted.reserve(files.size());
-  for (FileItem* file : order) sorted.push_back(std::move(*file));
-  files = std::move(sorted);
 }
 
 }  // namespace falcongpu

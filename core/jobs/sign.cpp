@@ -7,22 +7,18 @@
 #include "core/files/paths.hpp"
 #include "core/jobs/forecast.hpp"
 #include "core/jobs/prepare_tree.hpp"
-#include "core/jobs/raw.hpp"
-#include "core/jobs/sign_lines.hpp"
+#include "core/jobs/sign_flow.hpp"
 #include "core/keys/key_file.hpp"
 
 namespace falcongpu {
 namespace {
 
-bool holds_secret_key(const FileItem& file) {
+bool holds_secret_key(const std::string& path) {
   constexpr std::size_t kEnough = 1 << 13;
-  if (!file.path.ends_with(".key") || file.status != Status::pending || file.source == Source::walked_link)
-    return false;
   try {
-    const InputFile input(file.path, Links::follow);
+    const InputFile input(path, Links::follow);
     SecretBytes start(kEnough);
-    start.resize(
-        read_some(input.descriptor(), {reinterpret_cast<char*>(start.data()), start.size()}, file.path));
+    start.resize(read_some(input.descriptor(), {reinterpret_cast<char*>(start.data()), start.size()}, path));
     return is_secret_key(start);
   } catch (const FileError&) {
     return false;
@@ -31,19 +27,22 @@ bool holds_secret_key(const FileItem& file) {
 
 void warn_of_secret_keys(const SignRequest& request, Job& job) {
   Report& report = job.report;
-  const auto is_in_use = [&request](const FileItem& file) {
+  const auto is_in_use = [&request](const Entry& file) {
     return std::ranges::any_of(request.key_files, [&file](const std::string& key) {
       return last_component(key) == last_component(file.path) && same_file(key, file.path);
     });
   };
   const auto warn = [&report](const std::string& path) {
-    report.warn({concat("the secret key ", path, " lies among the files being signed"),
-                 "move it out before you publish them"});
+    report.warnings.add(
+        {Code::key_among_files, concat("the secret key ", path, " lies among the files being signed")});
   };
   std::vector<std::string> unseen = request.key_files;
-  const auto is_a_key = [&](const FileItem& file) { return is_in_use(file) || holds_secret_key(file); };
-  for (const std::size_t index : find_files(job, is_a_key)) {
-    const FileItem& file = report.files[index];
+  const auto is_a_key = [&](const Entry& file) {
+    return is_in_use(file) || (file.path.ends_with(".key") && !file.settled &&
+                               file.origin != Origin::walked_link && holds_secret_key(file.path));
+  };
+  for (const std::size_t index : job.find_entries(is_a_key)) {
+    const Entry& file = report.entries[index];
     warn(file.path);
     std::erase_if(unseen, [&file](const std::string& key) { return same_file(key, file.path); });
   }
@@ -53,52 +52,65 @@ void warn_of_secret_keys(const SignRequest& request, Job& job) {
 }
 
 // verify wants every name of the bundle in the folder.
-void warn_of_files_outside_folder(const Selection& selection, const Listing& listing, Job& job) {
-  if (!has_bundle(selection.layout) || selection.root || listing.whole_folders.empty()) return;
+void warn_of_files_outside_folder(const Scope& scope, const Listing& listing, Job& job) {
+  if (!scope.layout.has_bundle() || scope.selection.root || listing.whole_folders.empty()) return;
   const std::vector<std::size_t> loose =
-      find_files(job, [](const FileItem& file) { return file.name_is_loose; });
+      job.find_entries([](const Entry& file) { return file.name_is_loose; });
   if (loose.empty()) return;
-  job.report.warn({concat(job.report.files[loose.front()].path,
-                          " is signed as if it lay at the top of the folder, where verify will look for it"),
-                   "give a --root that holds both"});
+  job.warnings.add({Code::loose_name,
+                    job.report.entries[loose.front()].path +
+                        " is signed as if it lay at the top of the folder, where verify will look for it"});
+}
+
+// Not even by force.
+void require_bundle_apart_from_inputs(const SignRequest& request) {
+  const std::string& bundle = request.layout.bundle;
+  const auto is_it = [&bundle](const std::string& input) {
+    return !input.empty() && input_is_at(input, bundle);
+  };
+  if (std::ranges::any_of(request.key_files, is_it) || std::ranges::any_of(request.other_inputs, is_it) ||
+      is_it(request.selection.manifest.value_or("")) || holds_secret_key(bundle))
+    throw Error(Code::bundle_in_the_way,
+                concat("the bundle ", bundle, " would overwrite a key or an input of this job"));
+  require_writable(bundle);
 }
 
 // The check before each write also counts other keys' lines.
 void require_sidecars_within_limit(const SignRequest& request, const SecretKeys& keys) {
   constexpr u64 kShortestLine = 1000;
-  if (!has_sidecars(request.selection.layout) ||
+  if (!request.layout.has_sidecars() ||
       keys.size() * (kShortestLine + request.note.size()) <= kLargestSidecar)
     return;
-  throw Error(concat("with ", counted(keys.size(), "key"),
-                     " and this note, each sidecar would be larger than 16 MiB"),
-              "use fewer keys or a shorter note, or sign with --bundle alone");
+  throw Error(Code::sidecar_too_large, concat("with ", counted(keys.size(), "key"),
+                                              " and this note, each sidecar would be larger than 16 MiB"));
 }
 
 }  // namespace
 
 void sign_files(const SignRequest& request, const SecretKeys& keys, Job& job) {
-  const Selection& selection = request.selection;
-  if (selection.layout == Layout::raw && keys.size() != 1) {
-    throw Error(concat("--raw takes one key, and ", keys.size(), " were given"),
-                "a raw signature file has room for one");
-  }
-  if (has_bundle(selection.layout)) require_writable(selection.bundle);
+  const StopScope scope(job.stop);
+  const Layout& layout = request.layout;
+  if (layout.beside == Beside::raw_signature && keys.size() != 1)
+    throw Error(Code::raw_takes_one_key,
+                concat("raw signatures take one key, and ", keys.size(), " were given"));
+  if (layout.has_bundle()) require_bundle_apart_from_inputs(request);
   require_sidecars_within_limit(request, keys);
-  Listing listing = select_files(selection, Intent::sign, least_work_for_a_file(request, keys), job);
-  require_some_files(selection, Intent::sign, job.report);
-  if (selection.layout != Layout::bundle) {
-    require_harmless_folders(selection, job);
+  Listing listing = job.list(
+      request,
+      {.intent = Intent::sign, .orphans_will_go = request.prune, .files_are_here = !request.trust_digests},
+      least_work_for_a_file(request, keys));
+  job.require_some_files(request.selection, Intent::sign);
+  if (layout.beside != Beside::nothing) {
+    require_harmless_folders(job);
     keep_signatures_in_root(job);
   }
-  clear_leftovers(selection, listing, job);
+  if (layout.has_sidecars() && request.selection.paths.size() != 1)
+    refuse_shared_sidecars(job);  // one walk follows no link
+  clear_leftovers(layout, request.prune, listing, job);
   forecast_signing(request, keys, job);
-  warn_of_files_outside_folder(selection, listing, job);
-  if (!selection.trust_digests) warn_of_secret_keys(request, job);
-  if (selection.layout == Layout::raw) {
-    sign_raw(request, keys, job);
-  } else {
-    sign_lines(request, keys, job);
-  }
+  warn_of_files_outside_folder(request, listing, job);
+  if (!request.trust_digests) warn_of_secret_keys(request, job);
+  sign_entries(request, keys, job);
 }
 
 }  // namespace falcongpu

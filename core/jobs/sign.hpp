@@ -1,18 +1,21 @@
 // Signing files. The job's report gets the results; an Error ends the run.
 #pragma once
 
-#include "core/jobs/selection.hpp"
+#include "core/jobs/job.hpp"
 
 namespace falcongpu {
 
-struct SignRequest {
-  Selection selection;
+struct SignRequest : Scope, WriteOptions {
   std::string note;
   std::optional<HashKind> hash;
   std::optional<KeyMode> key_mode;
-  bool force = false;
-  bool pad = false;
-  std::vector<std::string> key_files;  // to warn if they are among the files
+  bool prune = false;
+  std::vector<std::string> key_files;     // to warn if they are among the files
+  std::vector<std::string> other_inputs;  // which the bundle must not replace either
+
+  [[nodiscard]] HashKind hash_for(const PublicKey& key) const {
+    return hash.value_or(key.algorithm().default_hash);
+  }
 };
 
 void sign_files(const SignRequest& request, const SecretKeys& keys, Job& job);

@@ -1,17 +1,24 @@
 #include "core/jobs/verify.hpp"
 
-#include "core/jobs/raw.hpp"
+#include "core/jobs/verify_bundle.hpp"
+#include "core/jobs/verify_flow.hpp"
+#include "core/stores/raw_store.hpp"
+#include "core/stores/sidecar_store.hpp"
 
 namespace falcongpu {
 
 void verify_files(const VerifyRequest& request, const PublicKeys& keys, Job& job) {
-  const Selection& selection = request.selection;
-  if (selection.layout == Layout::bundle) return verify_bundle(request, keys, job);
-  select_files(selection, Intent::verify, {0, 1, 0, selection.layout == Layout::raw ? 0U : 1U}, job);
-  require_some_files(selection, Intent::verify, job.report);
-  if (selection.layout == Layout::raw) return verify_raw(keys, job);
-  read_ahead(job, default_hash(keys[0].degree()), [&job] { return job.engine.is_starting(); });
-  verify_sidecars(request.expected, keys, job);
+  const StopScope scope(job.stop);
+  if (request.layout.has_bundle()) return verify_bundle(request, keys, job);
+  const bool sidecars =
+      request.layout.has_sidecars();  // a raw signature's file cannot be read before its nonce
+  job.list(request, {Intent::verify}, {.verifications = 1, .files = sidecars ? 1U : 0U});
+  job.require_some_files(request.selection, Intent::verify);
+  Worklist files(job.report.entries);
+  files.read_ahead(keys[0].algorithm().default_hash, job,
+                   [&] { return sidecars && job.engine.is_starting(); });
+  const std::unique_ptr<StoreReader> store = sidecars ? read_sidecars(keys) : read_raw_signatures(keys);
+  verify_entries(files, {.store = *store, .policy = request.policy, .keys = &keys}, job);
 }
 
 }  // namespace falcongpu

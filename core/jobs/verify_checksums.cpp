@@ -2,158 +2,168 @@
 #include <algorithm>
 #include <set>
 
-#include "core/files/input.hpp"
 #include "core/files/paths.hpp"
-#include "core/formats/clear_signed.hpp"
-#include "core/jobs/listed_files.hpp"
 #include "core/jobs/verify.hpp"
+#include "core/jobs/verify_flow.hpp"
+#include "core/lists/clear_signed.hpp"
+#include "core/sources/listed_files.hpp"
+#include "core/sources/report_place.hpp"
+#include "core/stores/sidecar_store.hpp"
 
 namespace falcongpu {
 namespace {
 
-void conclude_by_list(FileItem& file, const Content& content, const std::optional<Fingerprint>& key) {
-  record(content, file.listed->digest.value().kind, file);
-  file.key = key;
-  file.conclude(compare_with_list(content, file).value_or(Finding{Status::valid}));
-}
+// A list that has verified stands for a signature of each file that it lists.
+class SignedList final : public StoreReader {
+ public:
+  explicit SignedList(const Fingerprint& key) : key_(key) {}
 
-struct DigestChecker {
-  std::vector<FileItem>& files;
-  std::optional<Fingerprint> key;
-  ContentReader reader;
-
-  void handle(std::size_t index) {
-    FileItem& file = files[index];
-    if (file.status == Status::pending)
-      attempt(file, [&] { conclude_by_list(file, reader.read(file, {}), key); });
+  void look_up(std::size_t /*index*/, const Entry& entry, Opener& /*opener*/, Lookup& found) const override {
+    add_evidence(entry, found.evidence);
   }
+
+  // For an entry that is parsed as well. Returns its bytes if they are the listed ones.
+  std::optional<std::string> settle_and_read(Entry& entry) const try {
+    std::string bytes = read_manifest_bytes(entry.path);
+    Evidence evidence;
+    add_evidence(entry, evidence);
+    entry.settled = std::make_unique<Outcome>(decide(entry, Content::of_bytes(bytes), evidence, {}));
+    return entry.settled->status == Status::valid ? std::optional(std::move(bytes)) : std::nullopt;
+  } catch (const FileError& error) {
+    entry.settle(entry.finding_for(error));
+    return std::nullopt;
+  }
+
+ private:
+  void add_evidence(const Entry& entry, Evidence& evidence) const {
+    evidence.hash = entry.listed_hash_or(HashKind::sha256);
+    evidence.attestations.push_back({key_, Verdict::valid});
+  }
+
+  Fingerprint key_;
 };
 
-bool lists_packages(const FileItem& index) {
-  const std::string_view name = last_component(index_name(index.name()));
-  return name == "Packages" || name == "Sources";
-}
-
-bool can_be_read(const FileItem& index) {
+bool can_be_read(const Entry& index) {
   const std::string_view ending = index.name().substr(index_name(index.name()).size());
   return ending.empty() || ending == ".gz" || ending == ".xz";
 }
 
-void require_digests(const std::vector<FileItem>& entries, const std::string& list_path) {
-  if (std::ranges::all_of(entries, &FileItem::has_listed_digest)) return;
-  throw Error(concat(list_path, " lists paths without digests, so it says nothing of their content"),
-              "make the list with sha256sum");
+Entries entries_with_digests(Manifest manifest, const std::string& path, const ListRoot& root,
+                             const Filter& filter, Job& job) {
+  Entries entries = entries_of_list(std::move(manifest), path, root, filter, job.report.skips, job);
+  if (std::ranges::all_of(entries, &Entry::has_listed_digest)) return entries;
+  throw Error(Code::list_without_digests,
+              path + " lists paths without digests, so it says nothing of their content");
 }
 
-// Checks one form of each package index, in every shard, and returns the packages that they list.
-std::vector<FileItem> follow_indexes(std::vector<FileItem>& indexes, const ListRoot& pool,
-                                     const std::optional<Fingerprint>& key, const Filter& filter, Job& job) {
-  std::vector<FileItem> packages;
+// Checks one form of each entry that is a list itself, in every shard, and returns what those list.
+Entries follow_children(Entries& entries, const ListFormat& format, const ListRoot& root,
+                        const SignedList& list, const Filter& filter, Job& job) {
+  Entries all;
   std::set<std::string_view> handled;
   std::set<std::string_view> followed;
-  const auto is_wanted = [&filter](const FileItem& index) {
-    return lists_packages(index) && !filter.exclusions().covers(index.name());
+  const auto is_wanted = [&](const Entry& index) {
+    return format.is_child(index.name()) && !filter.exclusions().covers(index.name());
   };
-  for (FileItem& index : indexes) {
+  for (Entry& index : entries) {
     if (!is_wanted(index) || !can_be_read(index)) continue;
     handled.insert(index_name(index.name()));
     if (followed.contains(index_name(index.name()))) continue;
-    std::string bytes;
-    attempt(index, [&] {
-      bytes = read_manifest_bytes(index.path);
-      conclude_by_list(index, content_of_bytes(bytes), key);
-    });
-    if (index.status != Status::valid) continue;
+    const std::optional<std::string> bytes = list.settle_and_read(index);
+    if (!bytes) continue;
     followed.insert(index_name(index.name()));
-    std::vector<FileItem> listed =
-        entries_of_list(parse_manifest(bytes, index.path), index.path, pool, filter, job);
-    require_digests(listed, index.path);
-    std::ranges::move(listed, std::back_inserter(packages));
+    std::ranges::move(entries_with_digests(parse_manifest(*bytes, index.path), index.path, root, filter, job),
+                      std::back_inserter(all));
   }
-  for (FileItem& index : indexes) {
-    if (is_wanted(index) && !handled.contains(index_name(index.name())) && is_present(index.path)) {
-      index.conclude({Status::error,
-                      {"its packages were not checked, as its compression is not read",
-                       "mirror the plain, gzip or xz form too, and do not exclude it"}});
-    }
+  for (Entry& index : entries) {
+    if (is_wanted(index) && !handled.contains(index_name(index.name())) && is_present(index.path))
+      index.settle(
+          {Status::error,
+           {Code::index_unreadable, "its packages were not checked, as its compression is not read"}});
   }
-  job.report.knows_listed_names = std::ranges::all_of(indexes, [&followed](const FileItem& index) {
-    return !lists_packages(index) || followed.contains(index_name(index.name()));
+  job.report.knows_listed_names = std::ranges::all_of(entries, [&](const Entry& index) {
+    return !format.is_child(index.name()) || followed.contains(index_name(index.name()));
   });
-  drop_repeats(packages);  // those for all architectures are in every index
-  return packages;
+  drop_repeats(all);  // packages for all architectures are in every index
+  return all;
 }
 
 // apt reads InRelease first, so where there is one it must say what the signed Release says.
-void check_in_release(std::string_view release, const ListRoot& root, const std::string& list_path,
-                      const std::optional<Fingerprint>& key, std::vector<FileItem>& entries) {
+void check_in_release(std::string_view release, const ListRoot& root, const SignedList& list,
+                      const std::string& report, Entries& entries) {
   const std::string name = root.name_prefix + "InRelease";
-  if (last_component(list_path) != "Release" || !is_present(root.prefix + name)) return;
-  std::erase_if(entries, [&name](const FileItem& entry) { return entry.name() == name; });
-  FileItem& file = entries.emplace_back(root.prefix + name, name.size(), Source::listed);
-  attempt(file, [&] {
-    const std::string message = read_manifest_bytes(file.path);
-    record(content_of_bytes(message), HashKind::sha256, file);
-    file.key = key;
-    file.conclude(clear_signs(message, release)
-                      ? Finding{Status::valid}
-                      : Finding{Status::changed,
-                                {"its text is not that of the signed Release, and apt reads it first",
-                                 "fetch both again, or make it again from Release"}});
-  });
+  if (!report.empty() && same_file(report, root.prefix + name))
+    throw report_in_the_way(report, "would take the place of InRelease");
+  if (!is_present(root.prefix + name)) return;
+  std::erase_if(entries, [&name](const Entry& entry) { return entry.name() == name; });
+  Entry& entry = entries.emplace_back(root.prefix + name, name.size(), Origin::listed);
+  if (const std::optional<std::string> message = list.settle_and_read(entry);
+      message && !clear_signs(*message, release)) {
+    entry.settled->conclude(
+        {Status::changed,
+         {Code::in_release_differs, "its text is not that of the signed Release, and apt reads it first"}});
+  }
   sort_by_name(entries);
+}
+
+// The key that vouches for those bytes as the list at that path, if one does.
+std::optional<Fingerprint> verify_list(const std::string& path, std::string_view bytes, const Policy& policy,
+                                       const PublicKeys& keys, Job& job) {
+  Entries list;
+  list.emplace_back(path, last_component(path).size(), Origin::operand).name_is_loose = true;
+  Report& report = job.report;
+  report.add(std::move(list));
+  Worklist files(report.entries);
+  const Content content = Content::of_bytes(bytes);
+  verify_entries(files, {.store = *read_sidecars(keys), .policy = policy, .keys = &keys, .known = &content},
+                 job);
+  report.entries.front().settled = std::make_unique<Outcome>(std::move(report.outcomes.front()));
+  if (is_present(concat(path, kSidecarEnding))) ++report.skips.signature_files;
+  if (report.exit() == Exit::good) return report.outcome_of(0).key;
+  report.errors.push_back(
+      {Exit::rejected, {Code::none, path + " is not trusted, so the files that it lists were not checked"}});
+  return std::nullopt;
 }
 
 }  // namespace
 
 void verify_checksums(const std::string& list_path, const VerifyRequest& request, const PublicKeys& keys,
                       Job& job) {
+  const StopScope stop_scope(job.stop);
   if (descriptor_named(list_path))
-    throw Error("--checksums needs a file, with its signature beside it", "give the list's path");
+    throw Error(Code::list_not_a_file, "a signed list must be a file, with its signature beside it");
   const std::string bytes = read_manifest_bytes(list_path);
-  const Content content = content_of_bytes(bytes);
-  Report& report = job.report;
-  report.files.emplace_back(list_path, last_component(list_path).size(), Source::operand).name_is_loose =
-      true;
-  verify_sidecars(request.expected, keys, job, &content);
-  if (report.exit() != Exit::good) {
-    return report.errors.push_back(
-        {Exit::rejected,
-         {concat(list_path, " is not trusted, so the files that it lists were not checked")}});
-  }
-  const std::optional<Fingerprint> key = report.files.front().key;
+  const std::optional<Fingerprint> key = verify_list(list_path, bytes, request.policy, keys, job);
+  if (!key) return;
+  const SignedList list(*key);
 
-  Selection selection = request.selection;
-  selection.layout = Layout::checksums;
+  const Scope scope = {request.selection, {Beside::nothing}, request.report};
+  const Selection& selection = scope.selection;
   require_root_folder(selection);
-  const Filter filter(selection, Intent::verify);
+  const Filter filter(scope, {Intent::verify});
   Manifest manifest = parse_manifest(bytes, list_path);
-  const bool is_release = manifest.kind == ManifestKind::debian_release;
-  const ListRoot root = root_of_list(list_path, manifest.kind, selection.root);
-  std::vector<FileItem> entries = entries_of_list(std::move(manifest), list_path, root, filter, job);
-  require_digests(entries, list_path);
-  report.knows_listed_names = !is_release;
-  const auto is_excluded = [&filter](const FileItem& entry) {
-    return filter.exclusions().covers(entry.name());
-  };
+  const ListFormat& format = format_of(manifest.kind);
+  const ListRoot root = format.root(list_path, selection.root);
+  Entries entries = entries_with_digests(std::move(manifest), list_path, root, filter, job);
+  job.report.knows_listed_names = format.is_child == nullptr;
+  const auto is_excluded = [&filter](const Entry& entry) { return filter.exclusions().covers(entry.name()); };
   const bool gives_files = !std::ranges::all_of(entries, is_excluded);
-  std::vector<FileItem> packages;
-  if (is_release) {
-    const ListRoot pool = root_of_list(list_path, ManifestKind::debian_packages, selection.root);
-    packages = follow_indexes(entries, pool, key, filter, job);
-    check_in_release(bytes, root, list_path, key, entries);
-  }
+  Entries children;
+  if (format.is_child != nullptr)
+    children = follow_children(entries, format, root_of_list(list_path, format.children, selection.root),
+                               list, filter, job);
+  if (format.kind == ListKind::debian_release && last_component(list_path) == "Release")
+    check_in_release(bytes, root, list, scope.report, entries);
   Listing listing;
   filter.sift(std::move(entries), listing);
-  filter.sift(std::move(packages), listing);
-  report.skips.absorb(std::move(listing.skips));
+  filter.sift(std::move(children), listing);
+  job.report.skips.absorb(std::move(listing.skips));
   if (!gives_files)
-    throw Error(concat("nothing to verify: ", list_path, " gives no files"), "check the list and --exclude");
-  std::ranges::move(listing.files, std::back_inserter(report.files));
-  sort_by_name(report.files);
-  work_through(report.files, "verifying", job, [&] {
-    return DigestChecker{report.files, key, ContentReader(job.progress)};
-  });
+    throw Error(Code::list_empty, concat("nothing to verify: ", list_path, " gives no files"));
+  job.report.add(std::move(listing.entries));
+  job.report.sort_by_name();
+  Worklist files(job.report.entries);
+  verify_entries(files, {.store = list, .policy = request.policy}, job);
 }
 
 }  // namespace falcongpu

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <optional>
-#include <string_view>
 
 #include "core/falcon/params.hpp"
 
@@ -37,17 +36,6 @@ inline Sizes sizes_of(Degree degree) {
     using P = falcon::Params<LogN>;
     return Sizes{P::kPublicBytes, P::kSecretBytes, P::kPaddedBytes, P::kLongestBytes};
   });
-}
-
-inline std::string_view name_of(Degree degree) {
-  return degree == Degree::falcon512 ? "falcon-512" : "falcon-1024";
-}
-
-inline std::optional<Degree> degree_named(std::string_view name) {
-  for (const Degree degree : kDegrees) {
-    if (name == name_of(degree)) return degree;
-  }
-  return std::nullopt;
 }
 
 // The degree that the first byte of a key or signature gives, where its upper half is `kind`.

@@ -13,26 +13,23 @@ namespace {
 
 using namespace falcon;
 
-constexpr const char* kCopyHint = "check that the key was copied whole and unchanged";
-
-Degree checked_degree(ByteView raw, u8 kind, u32 Sizes::*size, std::string_view what) {
-  const auto degree = raw.empty() ? std::nullopt : degree_in_header(raw.front(), kind);
-  if (!degree) throw Error(concat("the first byte is not that of a Falcon ", what), kCopyHint);
+Degree checked_degree(ByteView encoded, u8 kind, u32 Sizes::*size, std::string_view what) {
+  const auto degree = encoded.empty() ? std::nullopt : degree_in_header(encoded.front(), kind);
+  if (!degree) throw Error(Code::key_damaged, concat("the first byte is not that of a Falcon ", what));
   const u32 expected = sizes_of(*degree).*size;
-  if (raw.size() != expected)
-    throw Error(concat(what, " is ", raw.size(), " bytes, expected ", expected), kCopyHint);
+  if (encoded.size() != expected)
+    throw Error(Code::key_damaged, concat(what, " is ", encoded.size(), " bytes, expected ", expected));
   return *degree;
 }
 
 // The verdict is public: it is true of every key that is used.
 void require(bool holds, std::string_view cause) {
-  if (!made_public(holds))
-    throw Error(concat("the secret key is damaged: ", cause), "restore it from a backup");
+  if (!made_public(holds)) throw Error(Code::key_unsound, concat("the secret key is damaged: ", cause));
 }
 
 template <int LogN>
 struct LoadingScratch {
-  RawKey<LogN> key;
+  CompactKey<LogN> key;
   std::array<u16, Params<LogN>::kN> residues;
   std::array<Complex, kBasisValues<LogN>> basis;
   std::array<Complex, kExpandedValues<LogN>> expanded;
@@ -40,11 +37,12 @@ struct LoadingScratch {
 };
 
 template <int LogN>
-__attribute__((noinline)) void load_secret_key(ByteView raw, LoadingScratch<LogN>& scratch, u8* public_raw) {
+__attribute__((noinline)) void load_secret_key(ByteView encoded, LoadingScratch<LogN>& scratch,
+                                               u8* public_encoded) {
   i8* const basis = scratch.key.basis.data();
   u16* const h = scratch.key.common.h.data();
   u16* const residues = scratch.residues.data();
-  require(decode_secret_key<LogN>(raw.data(), basis), "a coefficient is out of range");
+  require(decode_secret_key<LogN>(encoded.data(), basis), "a coefficient is out of range");
   require(derive_multiplier<LogN>(basis, h, residues), "f has no inverse modulo q");
   make_public(h, sizeof scratch.key.common.h);  // it is the public key
   require(complete_basis<LogN>(basis, h, residues), "no small G fits f, g and F");
@@ -54,57 +52,59 @@ __attribute__((noinline)) void load_secret_key(ByteView raw, LoadingScratch<LogN
                            scratch.diagonals.data()),
           "its basis is too long to sign with safely");
   coefficients_of<LogN>(h, residues);
-  encode_public_key<LogN>(residues, public_raw);
+  encode_public_key<LogN>(residues, public_encoded);
 
   Hasher hasher(HashKind::sha256);
   hasher.update(bytes_of("falcongpu nonce secret\n"));
-  hasher.update(raw);
+  hasher.update(encoded);
   const Digest secret = hasher.finish();
   std::ranges::copy(secret.bytes(), writable_bytes(scratch.key.common.secret).begin());
 }
 
 }  // namespace
 
-Fingerprint fingerprint_of(ByteView raw_public_key) {
-  return load_as<Fingerprint>(digest_of(HashKind::sha256, raw_public_key).storage.data());
+Fingerprint fingerprint_of(ByteView encoded_public_key) {
+  return load_as<Fingerprint>(digest_of(HashKind::sha256, encoded_public_key).storage.data());
 }
 
-PublicKey PublicKey::decode(ByteView raw) {
+PublicKey PublicKey::decode(ByteView encoded) {
   PublicKey key;
-  key.degree_ = checked_degree(raw, kPublicKind, &Sizes::public_key, "public key");
+  key.degree_ = checked_degree(encoded, kPublicKind, &Sizes::public_key, "public key");
   with_degree(key.degree_, [&]<int LogN>() {
     key.multiplier_.resize(Params<LogN>::kN);
-    if (!decode_public_key<LogN>(raw.data(), key.multiplier_.data())) {
-      throw Error("the public key has a coefficient out of range", kCopyHint);
+    if (!decode_public_key<LogN>(encoded.data(), key.multiplier_.data())) {
+      throw Error(Code::key_damaged, "the public key has a coefficient out of range");
     }
     prepare_public_key<LogN>(key.multiplier_.data());
   });
-  key.raw_.assign(raw.begin(), raw.end());
-  key.fingerprint_ = fingerprint_of(raw);
+  key.encoded_.assign(encoded.begin(), encoded.end());
+  key.fingerprint_ = fingerprint_of(encoded);
   return key;
 }
 
-SecretKey SecretKey::decode(ByteView raw) {
-  return with_degree(checked_degree(raw, kSecretKind, &Sizes::secret_key, "secret key"), [raw]<int LogN>() {
-    const StackWipe wipe;
-    Secret<LoadingScratch<LogN>> scratch;
-    std::array<u8, Params<LogN>::kPublicBytes> public_raw{};
-    load_secret_key<LogN>(raw, *scratch, public_raw.data());
-    const ByteView form = object_bytes(scratch->key);
-    return SecretKey(PublicKey::decode(public_raw), SecretBytes(form.begin(), form.end()));
-  });
+SecretKey SecretKey::decode(ByteView encoded) {
+  return with_degree(
+      checked_degree(encoded, kSecretKind, &Sizes::secret_key, "secret key"), [encoded]<int LogN>() {
+        const StackWipe wipe;
+        Secret<LoadingScratch<LogN>> scratch;
+        std::array<u8, Params<LogN>::kPublicBytes> public_encoded{};
+        load_secret_key<LogN>(encoded, *scratch, public_encoded.data());
+        const ByteView form = object_bytes(scratch->key);
+        return SecretKey(PublicKey::decode(public_encoded), SecretBytes(form.begin(), form.end()));
+      });
 }
 
 SecretBytes SecretKey::encode() const {
-  SecretBytes raw(sizes_of(degree()).secret_key);
+  SecretBytes encoded(sizes_of(degree()).secret_key);
   with_degree(degree(), [&]<int LogN>() {
-    encode_secret_key<LogN>(reinterpret_cast<const i8*>(raw_form_.data() + offsetof(RawKey<LogN>, basis)),
-                            raw.data());
+    encode_secret_key<LogN>(
+        reinterpret_cast<const i8*>(compact_form_.data() + offsetof(CompactKey<LogN>, basis)),
+        encoded.data());
   });
-  return raw;
+  return encoded;
 }
 
-Secret256 SecretKey::nonce_secret() const { return load_as<Secret256>(raw_form_.data()); }
+Secret256 SecretKey::nonce_secret() const { return load_as<Secret256>(compact_form_.data()); }
 
 PublicKeys public_halves(const SecretKeys& keys) {
   PublicKeys halves;

@@ -5,22 +5,23 @@
 
 #include "core/base/bytes.hpp"
 #include "core/falcon/key_forms.hpp"
-#include "core/keys/degree.hpp"
+#include "core/keys/algorithm.hpp"
 
 namespace falcongpu {
 
 // SHA-256 of the raw public key.
 using Fingerprint = std::array<u8, 32>;
 
-Fingerprint fingerprint_of(ByteView raw_public_key);
+Fingerprint fingerprint_of(ByteView encoded_public_key);
 
 class PublicKey {
  public:
   // Throws an Error that gives the cause.
-  static PublicKey decode(ByteView raw);
+  static PublicKey decode(ByteView encoded);
 
   [[nodiscard]] Degree degree() const { return degree_; }
-  [[nodiscard]] ByteView raw() const { return raw_; }
+  [[nodiscard]] const Algorithm& algorithm() const { return algorithm_of(degree_); }
+  [[nodiscard]] ByteView encoded() const { return encoded_; }
   [[nodiscard]] const Fingerprint& fingerprint() const { return fingerprint_; }
   // h as verification multiplies by it.
   [[nodiscard]] std::span<const u16> multiplier() const { return multiplier_; }
@@ -29,7 +30,7 @@ class PublicKey {
   PublicKey() = default;
 
   Degree degree_{};
-  Bytes raw_;
+  Bytes encoded_;
   Fingerprint fingerprint_{};
   std::vector<u16> multiplier_;
 };
@@ -37,22 +38,23 @@ class PublicKey {
 class SecretKey {
  public:
   // Checks the encoding, f G - g F = q and the width of every leaf. Throws an Error that gives the cause.
-  static SecretKey decode(ByteView raw);
+  static SecretKey decode(ByteView encoded);
 
   [[nodiscard]] Degree degree() const { return public_key_.degree(); }
+  [[nodiscard]] const Algorithm& algorithm() const { return public_key_.algorithm(); }
   [[nodiscard]] const PublicKey& public_key() const { return public_key_; }
   [[nodiscard]] const Fingerprint& fingerprint() const { return public_key_.fingerprint(); }
   [[nodiscard]] SecretBytes encode() const;
-  // A falcon::RawKey of this degree.
-  [[nodiscard]] ByteView raw_form() const { return raw_form_; }
+  // A falcon::CompactKey of this degree.
+  [[nodiscard]] ByteView compact_form() const { return compact_form_; }
   [[nodiscard]] falcon::Secret256 nonce_secret() const;
 
  private:
-  SecretKey(PublicKey public_key, SecretBytes raw_form)
-      : public_key_(std::move(public_key)), raw_form_(std::move(raw_form)) {}
+  SecretKey(PublicKey public_key, SecretBytes compact_form)
+      : public_key_(std::move(public_key)), compact_form_(std::move(compact_form)) {}
 
   PublicKey public_key_;
-  SecretBytes raw_form_;
+  SecretBytes compact_form_;
 };
 
 using KeyIndex = u32;
@@ -74,6 +76,12 @@ class KeyRing {
 
   [[nodiscard]] KeyIndex size() const { return static_cast<KeyIndex>(keys_.size()); }
   [[nodiscard]] const Key& operator[](KeyIndex index) const { return keys_[index]; }
+  [[nodiscard]] const Key& at(KeyIndex index) const { return keys_.at(index); }
+  [[nodiscard]] Algorithms algorithms() const {
+    Algorithms used;
+    for (const Key& key : keys_) used.insert(&key.algorithm());
+    return used;
+  }
   [[nodiscard]] auto begin() const { return keys_.begin(); }
   [[nodiscard]] auto end() const { return keys_.end(); }
 

@@ -20,8 +20,7 @@ void require_bounded_work(const X509_ALGOR& derivation) {
   i64 iterations = 0;
   if (!parameters || ASN1_INTEGER_get_int64(&iterations, parameters->iter) != 1 || iterations < 1 ||
       iterations > kMostIterations)
-    throw Error("the key does not ask for 1 to 20,000,000 rounds of PBKDF2",
-                "check that it was copied whole and unchanged");
+    throw Error(Code::key_damaged, "the key does not ask for 1 to 20,000,000 rounds of PBKDF2");
 }
 
 }  // namespace
@@ -47,7 +46,7 @@ Bytes KeyCipher::encrypt(ByteView pkcs8) {
 
 SecretBytes KeyCipher::decrypt(ByteView encrypted_pkcs8) {
   const auto envelope = from_der<Envelope>(encrypted_pkcs8, d2i_X509_SIG);
-  if (!envelope) throw Error("the encrypted key is damaged", "check that it was copied whole and unchanged");
+  if (!envelope) throw Error(Code::key_damaged, "the encrypted key is damaged");
   const X509_ALGOR* scheme = nullptr;
   const ASN1_OCTET_STRING* data = nullptr;
   X509_SIG_get0(envelope.get(), &scheme, &data);
@@ -55,8 +54,7 @@ SecretBytes KeyCipher::decrypt(ByteView encrypted_pkcs8) {
       transform(*scheme, Direction::decrypt,
                 {ASN1_STRING_get0_data(data), static_cast<std::size_t>(ASN1_STRING_length(data))});
   if (!pkcs8 || pkcs8->empty() || pkcs8->front() != (V_ASN1_SEQUENCE | V_ASN1_CONSTRUCTED)) {
-    throw Error("the password is wrong, or the key is damaged",
-                "check the password; of a file, only the first line counts");
+    throw Error(Code::wrong_password, "the password is wrong, or the key is damaged");
   }
   return std::move(*pkcs8);
 }
@@ -78,8 +76,7 @@ std::optional<SecretBytes> KeyCipher::transform(const X509_ALGOR& scheme, Direct
 
 KeyCipher::Context KeyCipher::context_for(const X509_ALGOR& scheme, Direction direction) {
   const auto require_supported = [](bool holds) {
-    if (!holds)
-      throw Error("the key is encrypted in a way that is not supported", "encrypt it with PBES2 and AES");
+    if (!holds) throw Error(Code::unknown_cipher, "the key is encrypted in a way that is not supported");
   };
   require_supported(OBJ_obj2nid(scheme.algorithm) == NID_pbes2);
   const Handle<PBE2PARAM, PBE2PARAM_free> parameters(

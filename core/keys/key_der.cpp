@@ -10,21 +10,6 @@
 namespace falcongpu {
 namespace {
 
-constexpr const char* kDamagedHint = "check that the key was copied whole and unchanged";
-
-struct Algorithm {
-  const char* oid;
-  Degree degree;
-};
-
-// The first two are written. Then come oqs-provider's padded variants, and BouncyCastle's older numbers.
-constexpr std::array<Algorithm, 6> kAlgorithms = {{{"1.3.9999.3.11", Degree::falcon512},
-                                                   {"1.3.9999.3.14", Degree::falcon1024},
-                                                   {"1.3.9999.3.16", Degree::falcon512},
-                                                   {"1.3.9999.3.19", Degree::falcon1024},
-                                                   {"1.3.9999.3.6", Degree::falcon512},
-                                                   {"1.3.9999.3.9", Degree::falcon1024}}};
-
 void free_sequence(ASN1_SEQUENCE_ANY* sequence) {
   sk_ASN1_TYPE_pop_free(sequence, [](ASN1_TYPE* member) {
     if (member->type == V_ASN1_OCTET_STRING)
@@ -39,7 +24,7 @@ using Object = Handle<ASN1_OBJECT, ASN1_OBJECT_free>;
 using Pkcs8 = Handle<PKCS8_PRIV_KEY_INFO, PKCS8_PRIV_KEY_INFO_free>;
 
 void require_intact(bool holds) {
-  if (!holds) throw Error("the key's ASN.1 structure is damaged", kDamagedHint);
+  if (!holds) throw Error(Code::key_damaged, "the key's ASN.1 structure is damaged");
 }
 
 ByteView contents(const ASN1_STRING* string) {
@@ -60,7 +45,7 @@ ByteView member(const Sequence& sequence, int index, int type) {
 }
 
 Object object_for(Degree degree) {
-  Object object(OBJ_txt2obj(kAlgorithms.at(static_cast<std::size_t>(degree)).oid, 1));
+  Object object(OBJ_txt2obj(algorithm_of(degree).oids.front(), 1));
   require_openssl(object != nullptr);
   return object;
 }
@@ -69,11 +54,10 @@ Degree degree_of(const ASN1_OBJECT* object) {
   std::array<char, 80> text{};
   OBJ_obj2txt(text.data(), text.size(), object, 1);
   for (const Algorithm& algorithm : kAlgorithms) {
-    if (std::string_view(text.data()) == algorithm.oid) return algorithm.degree;
+    if (std::ranges::count(algorithm.oids, std::string_view(text.data())) != 0) return algorithm.degree;
   }
   OBJ_obj2txt(text.data(), text.size(), object, 0);
-  throw Error(concat("the key is for ", text.data(), ", not Falcon"),
-              "make a Falcon key with: falcongpu keygen -o NAME");
+  throw Error(Code::other_algorithm, concat("the key is for ", text.data(), ", not Falcon"));
 }
 
 // Memory for a set0 function to take over.
@@ -111,7 +95,7 @@ SecretBytes raw_pair_in(ByteView inner, Degree degree) {
 
 SecretBytes to_pkcs8(const SecretKey& key) {
   SecretBytes pair = key.encode();
-  std::ranges::copy(key.public_key().raw(), std::back_inserter(pair));
+  std::ranges::copy(key.public_key().encoded(), std::back_inserter(pair));
   const OctetString both(ASN1_OCTET_STRING_new());
   require_openssl(both && ASN1_OCTET_STRING_set(both.get(), pair.data(), static_cast<int>(pair.size())) == 1);
   const auto inner = to_der<SecretBytes>(both.get(), i2d_ASN1_OCTET_STRING);
@@ -125,8 +109,8 @@ SecretBytes to_pkcs8(const SecretKey& key) {
 Bytes to_spki(const PublicKey& key) {
   const Handle<X509_PUBKEY, X509_PUBKEY_free> info(X509_PUBKEY_new());
   require_openssl(info && X509_PUBKEY_set0_param(info.get(), object_for(key.degree()).release(), V_ASN1_UNDEF,
-                                                 nullptr, copy_for_openssl(key.raw()).release(),
-                                                 static_cast<int>(key.raw().size())) == 1);
+                                                 nullptr, copy_for_openssl(key.encoded()).release(),
+                                                 static_cast<int>(key.encoded().size())) == 1);
   return to_der<Bytes>(info.get(), i2d_X509_PUBKEY);
 }
 
@@ -142,8 +126,8 @@ SecretKey from_pkcs8(ByteView der) {
   require_intact(pair.size() >= secret_size);
   SecretKey key = SecretKey::decode(ByteView(pair).first(secret_size));
   const ByteView stored_public = ByteView(pair).subspan(secret_size);
-  if (!stored_public.empty() && !std::ranges::equal(stored_public, key.public_key().raw())) {
-    throw Error("the public key stored with the secret key does not belong to it", kDamagedHint);
+  if (!stored_public.empty() && !std::ranges::equal(stored_public, key.public_key().encoded())) {
+    throw Error(Code::key_damaged, "the public key stored with the secret key does not belong to it");
   }
   return key;
 }
@@ -157,7 +141,7 @@ PublicKey from_spki(ByteView der) {
   const Degree degree = degree_of(algorithm->algorithm);
   PublicKey key = PublicKey::decode(member(info, 1, V_ASN1_BIT_STRING));
   if (key.degree() != degree)
-    throw Error(concat("the key is labelled ", name_of(degree), " but is not"), kDamagedHint);
+    throw Error(Code::key_damaged, concat("the key is labelled ", algorithm_of(degree).name, " but is not"));
   return key;
 }
 

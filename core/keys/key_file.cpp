@@ -21,7 +21,6 @@ using Bio = Handle<BIO, BIO_free>;
 constexpr std::size_t kSniffedBytes = 1 << 16;
 constexpr std::string_view kBegin = "-----BEGIN ";
 constexpr std::string_view kEnd = "-----END ";
-constexpr const char* kMakeOneHint = "give a file made by falcongpu keygen, oqs-provider or BouncyCastle";
 
 bool is_pem(ByteView content) {
   return text_of(content).substr(0, kSniffedBytes).find(kBegin) != std::string_view::npos;
@@ -43,8 +42,7 @@ StoredKey read_pem_block(ByteView block, const std::string& origin) {
       input && PEM_read_bio_ex(input.get(), &label, &headers, &data, &size, PEM_FLAG_SECURE) == 1;
   ERR_clear_error();
   if (!read) {
-    throw Error(origin + ": the PEM text is damaged or cut short",
-                "check that it was copied whole, with its line breaks");
+    throw Error(Code::pem_damaged, origin + ": the PEM text is damaged or cut short");
   }
   const auto wipe = [size](u8* bytes) { OPENSSL_secure_clear_free(bytes, static_cast<std::size_t>(size)); };
   const auto free_text = [](char* text) { OPENSSL_secure_free(text); };
@@ -56,7 +54,8 @@ StoredKey read_pem_block(ByteView block, const std::string& origin) {
                                    {PEM_STRING_PKCS8, Form::encrypted_pkcs8}}) {
     if (std::string_view(label) == name) return {form, {data, data + size}, origin};
   }
-  throw Error(concat(origin, ": it holds PEM of type ", excerpt(label), ", not a Falcon key"), kMakeOneHint);
+  throw Error(Code::not_a_key,
+              concat(origin, ": it holds PEM of type ", excerpt(label), ", not a Falcon key"));
 }
 
 // A line of dashes alone is somebody's rule between keys, unless the text breaks off in it.
@@ -111,7 +110,7 @@ auto naming_origin(const std::string& origin, Open open) {
   try {
     return open();
   } catch (const Error& error) {
-    throw Error(concat(origin, ": ", error.what()), error.hint());
+    throw Error(error.code(), concat(origin, ": ", error.what()));
   }
 }
 
@@ -138,7 +137,7 @@ void append_pem_block(SecretBytes& out, const char* label, ByteView der) {
 PublicKey StoredKey::open_public() const {
   return naming_origin(origin, [this] {
     if (is_secret())
-      throw Error("this is a secret key, and verifying takes the public one", "give the .pub file to -p");
+      throw Error(Code::secret_key_given, "this is a secret key, and verifying takes the public one");
     return form == Form::spki ? from_spki(bytes) : PublicKey::decode(bytes);
   });
 }
@@ -146,7 +145,7 @@ PublicKey StoredKey::open_public() const {
 SecretKey StoredKey::open_secret(KeyCipher& cipher) const {
   return naming_origin(origin, [&] {
     if (!is_secret())
-      throw Error("this is a public key, and signing takes the secret one", "give the .key file to -k");
+      throw Error(Code::public_key_given, "this is a public key, and signing takes the secret one");
     if (form == Form::raw_secret) return SecretKey::decode(bytes);
     return form == Form::pkcs8 ? from_pkcs8(bytes) : from_pkcs8(cipher.decrypt(bytes));
   });
@@ -155,10 +154,9 @@ SecretKey StoredKey::open_secret(KeyCipher& cipher) const {
 StoredKeys split_keys(ByteView content, const std::string& origin) {
   if (is_pem(content)) return split_pem(text_of(content), origin);
   if (is_raw(content)) return split_raw(content, origin);
-  if (looks_like_utf16(text_of(content))) throw Error(origin + ": the file is UTF-16", "save it as UTF-8");
-  throw Error(origin + (content.empty() ? " is empty, so it holds no key"
-                                        : " is not a Falcon key, in PEM or as raw bytes"),
-              kMakeOneHint);
+  if (looks_like_utf16(text_of(content))) throw Error(Code::utf16, origin + ": the file is UTF-16");
+  throw Error(Code::not_a_key, origin + (content.empty() ? " is empty, so it holds no key"
+                                                         : " is not a Falcon key, in PEM or as raw bytes"));
 }
 
 StoredKeys read_key_file(const std::string& path) {
@@ -167,7 +165,7 @@ StoredKeys read_key_file(const std::string& path) {
   SecretBytes content;
   const bool ended = input.read_up_to(kSniffedBytes, content);
   if (!ended && (is_pem(content) || is_raw(content)) && !input.read_up_to(kLimit, content)) {
-    throw Error(input.name() + " is larger than 16 GiB", "split the keys over several runs");
+    throw Error(Code::key_file_too_large, input.name() + " is larger than 16 GiB");
   }
   return split_keys(content, input.name());
 }
@@ -186,8 +184,10 @@ bool is_secret_key(ByteView start) {
   }
 }
 
-void read_keys(const std::string& path, Half half, KeySource& into) {
-  const auto wanted = [half](const StoredKey& key) { return key.is_secret() == (half == Half::secret); };
+void read_keys(const std::string& path, KeyPart half, KeySource& into) {
+  const auto wanted = [half](const StoredKey& key) {
+    return key.is_secret() == (half == KeyPart::secret_key);
+  };
   const auto add_file = [&](const std::string& file, bool may_lack_half) {
     StoredKeys keys = read_key_file(file);
     const bool has_half = std::ranges::any_of(keys, wanted);
@@ -202,13 +202,14 @@ void read_keys(const std::string& path, Half half, KeySource& into) {
   const std::size_t before = into.keys.size();
   for (const FolderEntry& entry : folder.entries) {
     const std::string file = folder.prefix + entry.name;
-    const bool other_half = entry.name.ends_with(half == Half::secret ? ".pub" : ".key");  // maybe unreadable
+    const bool other_half =
+        entry.name.ends_with(half == KeyPart::secret_key ? ".pub" : ".key");  // maybe unreadable
     if (!entry.name.starts_with('.') && !other_half && entry.type != EntryType::special && !is_folder(file))
       add_file(file, true);
   }
   if (into.keys.size() == before) {
-    throw Error(concat("the folder ", path, " holds no ", half == Half::secret ? "secret" : "public", " key"),
-                kMakeOneHint);
+    throw Error(Code::not_a_key, concat("the folder ", path, " holds no ",
+                                        half == KeyPart::secret_key ? "secret" : "public", " key"));
   }
 }
 

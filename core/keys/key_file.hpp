@@ -31,7 +31,7 @@ StoredKeys read_key_file(const std::string& path);
 // Whether a file that starts so holds a Falcon secret key, or an encrypted key that may be one.
 bool is_secret_key(ByteView start);
 
-enum class Half : u8 { secret, open };
+enum class KeyPart : u8 { secret_key, public_key };
 
 struct KeySource {
   StoredKeys keys;
@@ -39,7 +39,7 @@ struct KeySource {
 };
 
 // `path` is a file or a folder of them. In a folder, hidden files and keys of the other half are passed over.
-void read_keys(const std::string& path, Half half, KeySource& into);
+void read_keys(const std::string& path, KeyPart half, KeySource& into);
 
 PublicKeys open_public_keys(const StoredKeys& stored, unsigned threads);
 SecretKeys open_secret_keys(const StoredKeys& stored, KeyCipher& cipher, unsigned threads);

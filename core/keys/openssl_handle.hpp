@@ -20,8 +20,7 @@ using Handle = std::unique_ptr<T, FreeWith<Free>>;
 
 // For calls that fail only when memory or OpenSSL's set-up does.
 inline void require_openssl(bool succeeded) {
-  if (!succeeded)
-    throw Error("OpenSSL failed while handling a key", "check OpenSSL's configuration (OPENSSL_CONF)");
+  if (!succeeded) throw Error(Code::openssl_failed, "OpenSSL failed while handling a key");
 }
 
 // The DER that an i2d function gives.

@@ -194,3 +194,27 @@ def test_a_deep_tree_needs_no_deep_stack(tool):
         assert tool.sign("tree", prefix=["prlimit", "--stack=400000"]).counts == {"signed": 1}
     finally:  # pytest would recurse
         os.spawnlp(os.P_WAIT, "rm", "rm", "-r", tool.folder / "tree")
+
+
+def test_a_report_does_not_become_an_inrelease(tool, repo):
+    tool.run("verify", "-p", "a.pub", "--checksums", RELEASE, "--report", "repo/dists/stable/InRelease", expect=2)
+    assert tool.verify("--checksums", RELEASE).report["signature_files"] == 1
+
+
+@pytest.mark.parametrize("layout", [[], ["--bundle", "all.fsig"]])
+def test_a_signed_file_that_became_an_empty_folder_is_not_skipped(tool, tree, layout):
+    (tree / "list").write_text("VERSION\nboot.txt\nvoid\n")
+    (tree / "void").mkdir()
+    tool.sign("--manifest", "tree/list", *layout)
+    (tree / "VERSION").unlink()
+    (tree / "VERSION").mkdir()
+    result = tool.verify("--manifest", "tree/list", *layout, expect=2)
+    assert (result.failures, skipped(result)) == ({"VERSION": "error"}, {"void": "folder"})
+
+
+def test_what_is_named_twice_over_has_one_place(tool, tree):
+    (tree / "SUMS").write_text(checksum_list({**FILES, "SUMS": b"", "SUMS.fsig": b""}))
+    tool.sign("tree")
+    result = tool.verify("--checksums", "tree/SUMS")
+    assert (skipped(result), result.report["signature_files"]) == ({"SUMS.fsig": "list"}, 0)
+    assert tool.verify("--root", "tree", "tree", "tree/boot/app.bin.fsig").report["signature_files"] == 5

@@ -42,3 +42,14 @@ def test_an_exclusion_takes_nothing_else_with_it(tool):
     make_tree(tool.folder / "t", dict.fromkeys(["{}", "%%", "1", "1]"], b""))
     assert set(tool.sign("t", "--exclude", "{}", "--bundle", "x").statuses) == {"%%", "1", "1]"}
     assert set(tool.sign("t", "--exclude", "[[11]]", "--bundle", "y").statuses) == {"{}", "%%", "1"}
+
+
+@pytest.mark.parametrize("verb", ["keygen", "sign", "verify", "inspect", "bench"])
+def test_help_groups_its_options_and_ends_with_examples_that_parse(tool, verb):
+    options, _, examples = tool.run(verb, "--help").output.partition("Examples:\n")
+    assert len([line for line in options.splitlines() if line.endswith(":") and line[0].isupper()]) >= 2
+    assert examples
+    for example in examples.splitlines():
+        program, its_verb, *words = example.partition(">")[0].split()
+        assert (program, its_verb) == ("falcongpu", verb)
+        assert all(word in options for word in words if word.startswith("-"))

@@ -132,3 +132,87 @@ def test_force_replaces_a_sidecar_that_cannot_be_read(tool, tree):
     assert tool.sign("tree", prefix=WITHOUT_PRIVILEGE, expect=2).failures == {"VERSION": "error"}
     tool.sign("tree", "--force", prefix=WITHOUT_PRIVILEGE)
     assert len(read_lines(tree / "VERSION.fsig")) == 1
+
+
+@pytest.mark.parametrize("victim", ["a.key", "b.key", "password", "list", "tree/VERSION"])
+def test_not_even_force_puts_a_bundle_over_a_key_or_an_input(tool, tree, victim):
+    make_tree(tool.folder, {"password": b"secret\n", "list": b"tree/VERSION\ntree/boot.txt\n"})
+    before = snapshot(tool.folder)
+    tool.sign("--manifest", "list", "--password-file", "password", "--force", "--bundle", victim, expect=2)
+    assert snapshot(tool.folder) == before
+
+
+def test_a_bundle_does_not_take_over_a_sidecar(tool, tree):
+    tool.sign("tree", keys="ab")
+    assert "sidecar" in tool.sign("tree", "--bundle", "tree/VERSION.fsig", expect=2).errors
+    tool.verify("tree", keys="b")
+
+
+@pytest.mark.parametrize("victim", ["bundle", "tree/VERSION.falcon", "tree/boot.txt", "tree/boot/old/empty", "pem"])
+@pytest.mark.parametrize("verb", [["sign", "-k", "a.key"], ["verify", "-p", "a.pub"]])
+def test_a_report_replaces_no_key_signature_or_signed_file_of_any_job(tool, tree, verb, victim):
+    for layout in (["--bundle", "bundle"], ["--raw"], []):
+        tool.sign("tree", *layout)
+    (tool.folder / "b.key").rename(tool.folder / "pem")
+    before = snapshot(tool.folder)
+    tool.run(*verb, "tree/VERSION", "--report", victim, expect=2)
+    assert snapshot(tool.folder) == before
+
+
+@pytest.mark.parametrize(("layout", "target"), [(["--bundle", "all"], "all"), ([], "tree/VERSION.fsig")])
+def test_a_report_behind_a_dangling_link_spares_what_the_run_has_just_written(tool, tree, layout, target):
+    (tool.folder / "report").symlink_to(target)
+    tool.run("sign", "-k", "a.key", "tree", *layout, "--report", "report", expect=2)
+    tool.verify("tree", *layout)
+
+
+@pytest.mark.parametrize(("option", "content"), [("--manifest", b"tree/VERSION\n"), ("--records", b'{"message":""}\n')])
+def test_a_report_spares_the_file_on_standard_input(tool, tree, option, content):
+    (tool.folder / "input").write_bytes(content)
+    redirected = ["sh", "-c", 'exec "$@" <input', "sh"]
+    tool.run("sign", "-k", "a.key", option, "-", "--report", "input", prefix=redirected, expect=2)
+    assert (tool.folder / "input").read_bytes() == content
+
+
+def test_a_report_spares_an_excluded_file_in_a_list_of_paths(tool, tree):
+    (tree / "list").write_text("VERSION\nboot.txt\n")
+    job = ["--manifest", "tree/list", "--exclude", "boot.txt", "--report", "tree/boot.txt"]
+    tool.run("sign", "-k", "a.key", *job, expect=2)
+    assert (tree / "boot.txt").read_bytes() == FILES["boot.txt"]
+
+
+@pytest.mark.parametrize("text", [":- a Prolog program\n", "9 lives\n"])
+def test_text_that_starts_as_a_raw_signature_does_is_not_replaced(tool, tree, text):
+    (tree / "VERSION.falcon").write_text(text)
+    assert tool.sign("tree", "--raw", expect=2).failures == {"VERSION": "error"}
+    assert (tree / "VERSION.falcon").read_text() == text
+
+
+def test_pruning_leaves_no_new_orphan(tool, tree):
+    tool.sign("tree")
+    tool.sign("tree/VERSION.fsig")
+    (tree / "VERSION").unlink()
+    assert tool.sign("tree", "--prune").report["pruned"] == ["VERSION.fsig", "VERSION.fsig.fsig"]
+    tool.verify("tree")
+
+
+def test_two_names_for_one_file_do_not_share_a_sidecar(tool, tree):
+    (tree / "again").symlink_to("boot")
+    for _ in range(2):
+        failures = tool.sign("--root", "tree", "tree/again", "tree/boot", expect=2).failures
+        assert failures == {"boot/app.bin": "error", "boot/old/empty": "error"}
+    tool.verify("--root", "tree", "tree/again")
+
+
+def test_a_report_behind_a_link_replaces_only_a_report(tool, tree):
+    (tool.folder / "notes").write_text("keep")
+    (tree / "report.json").symlink_to("../notes")
+    tool.run("sign", "-k", "a.key", "--root", "tree", "tree/VERSION", "--report", "tree/report.json", expect=2)
+    assert (tool.folder / "notes").read_text() == "keep"
+
+
+def test_verify_removes_nothing(tool, tree):
+    tool.sign("tree")
+    (tree / ".falcongpu-tmp-1").write_text("x")
+    tool.run("verify", "-p", "a.pub", "tree", "--report", "tree/report.json", expect=1)
+    assert (tree / ".falcongpu-tmp-1").exists()

@@ -268,7 +268,7 @@ def test_a_bench_that_is_not_narrowed_has_modes_stages_sweeps_files_and_a_plot(e
     assert [row["key_mode"] for row in document["results"] if row["operation"] == "sign"] == ["tree", "balanced", "raw"]
     (signing,) = [row["stages"] for row in document["stages"] if row["operation"] == "sign"]
     assert {stage["name"] for stage in signing} >= {"sampler", "chacha20", "fft" if each.backend == "cpu" else "check"}
-    assert sum(stage["share"] for stage in signing) == pytest.approx(1)
+    assert max(signing, key=lambda stage: stage["ms"])["name"] == "sampler"
     assert [sweep["over"] for sweep in document["sweeps"]] == [
         "batch",
         *(["block_size", "streams"] if each.backend == "gpu" else []),
@@ -309,9 +309,12 @@ def test_several_devices_feed_from_one_pipeline_and_keep_the_order(each):
 
 def test_bench_times_records_on_request(each):
     options = f"--backend {each.backend} --operation records --keys 2 --seconds 0.01 --json -"
+    started = time.monotonic()
     rows = json.loads(each.run("bench", *options.split()).output)["results"]
+    elapsed = time.monotonic() - started
     assert [(row["operation"], row["alg"]) for row in rows] == [("records", "falcon-512"), ("records", "falcon-1024")]
-    assert all(row["per_second"] == pytest.approx(1000 * row["batch"] / row["latency_ms"]) for row in rows)
+    # Three of a row's five rounds took at least the median, and they all fit in the run as we timed it.
+    assert 0 < sum(3 * row["batch"] / row["per_second"] for row in rows) < elapsed
 
 
 def test_help_and_the_manual_name_the_same_options(tool):

@@ -5,9 +5,10 @@
 
 #include <iostream>
 
+#include "core/batch/key_generator.hpp"
+#include "core/cpu/cpu_backend.hpp"
 #include "core/cpu/vector_unit.hpp"
 #include "core/keys/key_der.hpp"
-#include "core/pipeline/key_generator.hpp"
 
 // NOLINTBEGIN(bugprone-reserved-identifier): the linker's names
 extern "C" decltype(RAND_priv_bytes_ex) __real_RAND_priv_bytes_ex;
@@ -27,7 +28,7 @@ void require_undefined(ByteView secret) {
   Bytes undefined_bits(secret.size());
   if (VALGRIND_GET_VBITS(secret.data(), undefined_bits.data(), secret.size()) != 1 ||
       std::ranges::count(undefined_bits, 0) != 0)
-    throw Error("the key is not undefined; run this under valgrind");
+    throw Error(Code::none, "the key is not undefined; run this under valgrind");
 }
 
 void sign_some(Backend& backend, const SecretKeys& keys, KeyMode mode) {
@@ -38,7 +39,7 @@ void sign_some(Backend& backend, const SecretKeys& keys, KeyMode mode) {
   for (u32 i = 0; i < kMessages; ++i) queue.add(0, Bytes(std::size_t{50} * i), i);
   std::ignore = queue.new_nonce(0);
   queue.flush();
-  if (made != kMessages) throw Error("some signatures are missing");
+  if (made != kMessages) throw Error(Code::none, "some signatures are missing");
   std::cout << "  signed in mode " << name_of(mode) << " on " << backend.hardware() << '\n';
 }
 
@@ -46,13 +47,14 @@ void run(Degree degree, bool leak) {
   const std::unique_ptr<Backend> scalar = make_scalar_backend();
   SecretKeys keys;
   keys.add(from_pkcs8(to_pkcs8(generate_keys(*scalar, degree, 1, 1)[0])));
-  require_undefined(keys[0].raw_form().last(2048));
+  require_undefined(keys[0].compact_form().last(2048));
   std::cout << name_of(degree) << ": made, stored and loaded a key\n";
   if (leak) {
-    if (keys[0].raw_form().back() > 3) std::cout << "a branch on the key\n";
+    if (keys[0].compact_form().back() > 3) std::cout << "a branch on the key\n";
     return;
   }
-  for (const KeyMode mode : {KeyMode::tree, KeyMode::balanced, KeyMode::raw}) sign_some(*scalar, keys, mode);
+  for (const KeyMode mode : {KeyMode::tree, KeyMode::balanced, KeyMode::per_item})
+    sign_some(*scalar, keys, mode);
   for (const cpu::VectorUnit* unit : cpu::usable_vector_units())
     sign_some(*cpu::make_vector_backend(unit), keys, KeyMode::tree);
 }

@@ -6,13 +6,16 @@
 #include <algorithm>
 #include <set>
 
+#include "core/cpu/cpu_backend.hpp"
 #include "core/device/falcongpu_verify.h"
+#include "core/files/output.hpp"
 #include "core/formats/names.hpp"
 #include "core/formats/record.hpp"
 #include "core/formats/sidecar.hpp"
-#include "core/jobs/bundle_index.hpp"
 #include "core/keys/key_der.hpp"
 #include "core/keys/key_file.hpp"
+#include "core/sources/listed_files.hpp"
+#include "core/stores/bundle_index.hpp"
 
 namespace falcongpu::fuzz {
 namespace {
@@ -60,7 +63,7 @@ Seeds key_seeds() {
   for (const std::string& pem : Seeds(seeds))
     seeds.emplace_back(text_of(split_keys(bytes_of(pem), "").at(0).bytes));
   seeds.emplace_back(text_of(from_pkcs8(bytes_of(seeds.at(3))).encode()));
-  seeds.emplace_back(text_of(trusted()[0].raw()));
+  seeds.emplace_back(text_of(trusted()[0].encoded()));
   return seeds;
 }
 
@@ -70,7 +73,7 @@ const std::string& raw_message() {
 }
 
 Verdict verdict_of_small_verifier(Degree degree, ByteView signature) {
-  const ByteView key = trusted()[static_cast<KeyIndex>(degree)].raw();
+  const ByteView key = trusted()[static_cast<KeyIndex>(degree)].encoded();
   falcongpu_verifier verifier;
   falcongpu_verify_init(&verifier, key.data(), key.size(), signature.data(), signature.size());
   falcongpu_verify_update(&verifier, raw_message().data(), raw_message().size());
@@ -85,26 +88,35 @@ Verdict verdict_on(Verifier& verifier, Degree degree, ByteView signature) {
   const auto key = static_cast<KeyIndex>(degree);
   for (Ticket copy = 0; copy < 2; ++copy) {
     queue.add(key, bytes_of(raw_message()), signature, copy);
-    queue.add_with_key(trusted()[key].raw(), bytes_of(raw_message()), signature, copy);
+    queue.add_with_key(trusted()[key].encoded(), bytes_of(raw_message()), signature, copy);
   }
   queue.flush();
   require(verdicts.size() == 1, "lanes agree");
   return *verdicts.begin();
 }
 
+Seeds signature_seeds() {
+  return {fixture("format-1/raw-a/app.hex.falcon"), fixture("format-1/raw-b/app.hex.falcon")};
+}
+
 bool signatures(std::string_view input) {
   static const std::array backends = {make_scalar_backend(), make_cpu_backend()};
   static Verifier scalar(*backends[0], trusted(), {1, 4});
   static Verifier vector(*backends[1], trusted(), {1, 4});
-  const std::optional<Degree> degree = degree_of_signature(bytes_of(input));
+  const Algorithm* const algorithm = algorithm_of_signature(bytes_of(input));
   for (const Degree tried : kDegrees) {
+    const bool fits = algorithm == &algorithm_of(tried);
     const Verdict verdict = verdict_on(scalar, tried, bytes_of(input));
     require(verdict == verdict_on(vector, tried, bytes_of(input)), "scalar and vector code agree");
     require(verdict == verdict_of_small_verifier(tried, bytes_of(input)), "the verifier for devices agrees");
-    require((verdict != Verdict::malformed) == (degree == tried), "only what does not decode is malformed");
+    require((verdict != Verdict::malformed) == fits, "only what does not decode is malformed");
+    static const Seeds genuine = signature_seeds();
+    const std::string_view unpadded = input.substr(0, input.find_last_not_of('\0') + 1);
+    require((verdict == Verdict::valid) == (fits && unpadded == genuine.at(static_cast<std::size_t>(tried))),
+            "the genuine signature is valid, and no other");
   }
-  if (!degree) return false;
-  with_degree(*degree, [&]<int LogN>() {
+  if (algorithm == nullptr) return false;
+  with_degree(algorithm->degree, [&]<int LogN>() {
     const auto size = static_cast<u32>(input.size());
     std::vector<u64> words(falcon::signature_words(size));
     char* const bytes = reinterpret_cast<char*>(words.data()) + falcon::kSignatureLead;
@@ -120,12 +132,8 @@ bool signatures(std::string_view input) {
   return true;
 }
 
-Seeds signature_seeds() {
-  return {fixture("format-1/raw-a/app.hex.falcon"), fixture("format-1/raw-b/app.hex.falcon")};
-}
-
 bool same(const Line& a, const Line& b) {
-  return a.claim() == b.claim() && a.key == b.key && a.degree == b.degree && a.signature == b.signature;
+  return a.claim() == b.claim() && a.key == b.key && a.algorithm == b.algorithm && a.signature == b.signature;
 }
 
 bool lines(std::string_view input) {
@@ -150,16 +158,17 @@ Seeds line_seeds() {
 
 // What the trusted keys vouch for, where their lines count.
 std::set<std::vector<Bytes>> vouched_for(std::string_view bundle) {
-  static Engine engine({BackendChoice::cpu, {0}, 1}, {});
-  static Verifier verifier(engine.backend(), trusted(), {1, 16});
+  static const std::unique_ptr<Backend> backend = make_cpu_backend();
+  static Verifier verifier(*backend, trusted(), {1, 16});
+  Session session({});
+  const LineChecker checker = {session, verifier};
   const Descriptor file(memfd_create("bundle", 0));
   write_all(file.get(), bundle, "");
   lseek(file.get(), 0, SEEK_SET);
   Progress progress;
-  Report report;
-  Job job = {engine, progress, report};
-  const BundleIndex index(NamedInput(concat("/dev/fd/", file.get()), NamedPipes::refuse), trusted(), verifier,
-                          job);
+  Warnings warnings;
+  const BundleIndex index(NamedInput(concat("/dev/fd/", file.get()), NamedPipes::refuse),
+                          {1, progress, warnings}, &checker);
   std::set<std::vector<Bytes>> sets;
   for (const KeyLines& lines : index.keys()) {
     if (!index.fault().empty() || !lines.ours || !lines.fault.empty()) continue;

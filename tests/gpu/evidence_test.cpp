@@ -1,6 +1,6 @@
 // What only a GPU can show. The long runs need --backend=gpu --test-suite=long-gpu --no-skip.
 #include "core/base/threads.hpp"
-#include "core/pipeline/key_generator.hpp"
+#include "core/batch/key_generator.hpp"
 #include "tests/gpu/probes.hpp"
 #include "tests/unit/leaf_widths.hpp"
 #include "tests/unit/statistics.hpp"
@@ -109,12 +109,12 @@ TEST_SUITE("gpu") {
     constexpr std::size_t kLeft = std::size_t{400} << 20;
     const SecretKeys keys = test_keys(Degree::falcon1024, 1);
     const Plan plan = {4};
-    const u32 usual = Signer(backend(), keys, plan).pool(Degree::falcon1024).batch_size();
+    const u32 usual = Signer(backend(), keys, plan).batch_size(0);
     const gpu::Stream stream(0);
-    const gpu::Memory taken(gpu::Side::device, 2 * backend().memory_for_keys() - kLeft, gpu::Contents::open,
-                            stream);
+    const gpu::Memory taken(gpu::Side::device, 2 * backend().memory_for_keys() - kLeft,
+                            gpu::Contents::public_data, stream);
     Signer signer(backend(), keys, plan);
-    CHECK(signer.pool(Degree::falcon1024).batch_size() < usual / 8);
+    CHECK(signer.pool(0).batch_size() < usual / 8);
     std::atomic<u32> made{0};
     run_team(plan.threads, [&](unsigned /*thread*/) {
       for (const Bytes& signature : sign_all(signer, 1, std::vector<Bytes>(2000)))

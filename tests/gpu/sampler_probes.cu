@@ -51,7 +51,7 @@ __global__ void __launch_bounds__(kBlock) tally_kernel(TallyMemory memory, u32 c
 u64 bernoulli_disagreements_on_gpu(u32 threads, u32 trials_each) {
   const Stream stream(0);
   unsigned long long wrong = 0;
-  const Memory counter(Side::device, sizeof wrong, Contents::open, stream);
+  const Memory counter(Side::device, sizeof wrong, Contents::public_data, stream);
   stream.clear(counter.data(), sizeof wrong);
   kernel("", bernoulli_kernel)
       .start(threads, {stream, kBlock}, trials_each, reinterpret_cast<unsigned long long*>(counter.data()));
@@ -61,7 +61,7 @@ u64 bernoulli_disagreements_on_gpu(u32 threads, u32 trials_each) {
 }
 
 GpuTally::GpuTally(const TallyKey<9>& key)
-    : memory_(Side::device, bytes_for<TallyMemory>(), Contents::open, stream_) {
+    : memory_(Side::device, bytes_for<TallyMemory>(), Contents::public_data, stream_) {
   stream_.clear(memory_.data(), bytes_for<TallyMemory>());
   stream_.copy(TallyMemory::in(memory_).key, &key, sizeof key);
   stream_.finish();

@@ -120,18 +120,19 @@ std::vector<u64> cycles_in(void (*timed_kernel)(Batch, ProbeMemory), const Probe
   std::vector<Item> items;
   for (const u32 key : probe.key_of_warp)
     items.insert(items.end(), kWarp, Item{0, 0, key, 0, 0, Input::message});
-  if (items.size() % kBlock != 0) throw Error("the warps must fill whole blocks");
+  if (items.size() % kBlock != 0) throw Error(Code::none, "the warps must fill whole blocks");
   const Stream stream(0);
-  const Memory owner(Side::device, bytes_for<ProbeMemory>(probe, items.size()), Contents::open, stream);
+  const Memory owner(Side::device, bytes_for<ProbeMemory>(probe, items.size()), Contents::public_data,
+                     stream);
   Carver carver(owner.data());
   const ProbeMemory memory(carver, probe, items.size());
   stream.copy(memory.keys, probe.keys.data(), probe.keys.size_bytes());
   stream.copy(memory.inverse_widths, probe.inverse_widths.data(), probe.inverse_widths.size_bytes());
   stream.copy(memory.items, items.data(), items.size() * sizeof(Item));
   stream.clear(memory.cycles, probe.readings * sizeof(u64));
-  const Order order = {
+  const BatchParams params = {
       .count = static_cast<u32>(items.size()), .length_limit = Params<9>::kPaddedBytes, .fresh = probe.fresh};
-  const Batch batch = {.order = order,
+  const Batch batch = {.params = params,
                        .items = memory.items,
                        .payload = memory.output,
                        .results = memory.results,
@@ -144,7 +145,8 @@ std::vector<u64> cycles_in(void (*timed_kernel)(Batch, ProbeMemory), const Probe
   std::vector<u64> cycles(probe.readings);
   stream.copy(cycles.data(), memory.cycles, cycles.size() * sizeof(u64));
   stream.finish();
-  if (std::count(cycles.begin(), cycles.end(), 0) != 0) throw Error("some readings of the clock are missing");
+  if (std::count(cycles.begin(), cycles.end(), 0) != 0)
+    throw Error(Code::none, "some readings of the clock are missing");
   return cycles;
 }
 

@@ -1,6 +1,6 @@
-// The kinds: random, allocate, openssl, preload, write, close, sync, rename, read, rewrite, grow, kill, pause,
-// sweep, tree and look. These stand for a whole file system: exfat, which has neither hard links nor flags for
-// renaming, and local-locks, where no other process's lock shows.
+// The kinds: random, allocate, openssl, preload, write, close, sync, rename, read, rewrite, grow, kill,
+// pause, sweep, tree and look. These stand for a whole file system: exfat, which has neither hard links nor
+// flags for renaming, and local-locks, where no other process's lock shows.
 #include <fcntl.h>
 #include <malloc.h>
 #include <openssl/rand.h>

@@ -2,8 +2,9 @@
 #include <functional>
 #include <utility>
 
+#include "core/batch/checksums.hpp"
+#include "core/batch/sampler_bounds.hpp"
 #include "core/falcon/gaussian.hpp"
-#include "core/pipeline/checksums.hpp"
 #include "tests/unit/leaf_widths.hpp"
 #include "tests/unit/statistics.hpp"
 
@@ -126,17 +127,17 @@ HostTally<9> sign_with_damage(const std::function<void(Tree)>& damage, u32 attem
   const auto wrong = tally_key<9>(keys[0]);
   damage({wrong->tree.expanded.data()});
   wrong->tree.checksum = checksum_of(wrong->tree);
-  const std::unique_ptr<cpu::Worker> signer = cpu::make_scalar_signer(Degree::falcon512, KeyMode::tree);
+  const std::unique_ptr<cpu::Worker> signer = host::make_scalar_signer(Degree::falcon512, KeyMode::tree);
   HostTally<9> tally(keys[0]);
   for (u64 message = 0; message < attempts; ++message) {
     const Item item = {0, sizeof message};
     Result result{};
     std::array<u64, kSignatureSlotWords<9>> words{};
-    const Order order = {.count = 1,
-                         .payload_words = 1,
-                         .first_index = static_cast<u32>(message),
-                         .length_limit = Params<9>::kPaddedBytes};
-    signer->run({.order = order,
+    const BatchParams params = {.count = 1,
+                                .payload_words = 1,
+                                .first_index = static_cast<u32>(message),
+                                .length_limit = Params<9>::kPaddedBytes};
+    signer->run({.params = params,
                  .items = &item,
                  .payload = &message,
                  .results = &result,
@@ -144,7 +145,7 @@ HostTally<9> sign_with_damage(const std::function<void(Tree)>& damage, u32 attem
                  .keys = object_bytes(wrong->tree).data(),
                  .key_mode = KeyMode::tree},
                 0, 1);
-    if (result.outcome == Outcome::done)
+    if (result.outcome == AttemptResult::done)
       tally.add(message, object_bytes(words).subspan(kSignatureLead, result.size));
   }
   return tally;
@@ -199,16 +200,19 @@ TEST_CASE("only the covariances catch a tree whose two lowest levels of L10 are 
   CHECK_FALSE(fit.is_good());
 }
 
-TEST_CASE(
-    "the covariances catch any one level of L10 that is zero, except the root, where nothing is signed") {
-  constexpr int kRoot = 8;
+TEST_CASE("any one level of L10 that is zero shows in the covariances or, near the root, in the retries") {
+  constexpr int kLevels = 9;
   constexpr u32 kAttempts = kSignatures / 4;  // which is quicker, and only harder
-  for (int level = 0; level < kRoot; ++level) {
-    const SignatureFit fit = sign_with_levels_zeroed(level, 1, kAttempts).fit(kAttempts);
-    INFO("level ", level, ", ", fit.text());
-    CHECK(fit.covariances.worst_level > kTooFar);
+  for (int level = 0; level < kLevels; ++level) {
+    CAPTURE(level);
+    const HostTally<9> tally = sign_with_levels_zeroed(level, 1, kAttempts);
+    const u32 retries = kAttempts - static_cast<u32>(tally.count());
+    if (level >= kLevels - 2) {
+      CHECK(too_many_retries(Degree::falcon512, retries, kAttempts));
+    } else {
+      CHECK(tally.fit(kAttempts).covariances.worst_level > kTooFar);
+    }
   }
-  CHECK(sign_with_levels_zeroed(kRoot, 1, 100).count() == 0);
 }
 
 TEST_SUITE("backend") {

@@ -4,11 +4,11 @@
 #include <map>
 #include <set>
 
+#include "core/batch/checksums.hpp"
+#include "core/batch/key_generator.hpp"
 #include "core/cpu/vector_unit.hpp"
 #include "core/cpu/workers.hpp"
-#include "core/pipeline/checksums.hpp"
-#include "core/pipeline/key_generator.hpp"
-#include "core/pipeline/self_test.hpp"
+#include "core/engine/self_test.hpp"
 #include "tests/unit/support.hpp"
 
 namespace falcongpu::test {
@@ -16,17 +16,17 @@ namespace {
 
 enum class Copy : u8 { items, payload, results, output };
 using Copies = std::vector<Copy>;
-using Tree = falcon::TreeKey<9>;
+using StoredTree = falcon::TreeKey<9>;
 
 // Spoils a batch on its way in or out.
 struct Fault {
-  std::function<void(Order&)> before = [](Order&) {};
+  std::function<void(BatchParams&)> before = [](BatchParams&) {};
   std::function<void(const SlotMemory&)> after = [](const SlotMemory&) {};
   std::optional<std::size_t> corrupted_word = {};  // of the first item's key
   Copies lost = {};                                // in a slot's second batch, leaving those of its first
   bool spares_signer = false;
-  std::function<void(Tree&)> midway = {};  // on the CPU, from a batch's third item to its end
-  const cpu::VectorUnit* unit = nullptr;   // for `midway`
+  std::function<void(StoredTree&)> midway = {};  // on the CPU, from a batch's third item to its end
+  const cpu::VectorUnit* unit = nullptr;         // for `midway`
 };
 
 // An array and its stamp.
@@ -46,12 +46,12 @@ class MidwayWorker final : public cpu::Worker {
   explicit MidwayWorker(const Fault& fault)
       : fault_(fault),
         inner_(cpu::with_vectors(fault.unit, &cpu::VectorUnit::signers, Degree::falcon512,
-                                 cpu::make_scalar_signer(Degree::falcon512, KeyMode::tree))) {}
+                                 host::make_scalar_signer(Degree::falcon512, KeyMode::tree))) {}
 
   void run(const Batch& batch, u32 first, u32 end) override {
     const u32 middle = std::min(first + 2, end);
     inner_->run(batch, first, middle);
-    const auto tree = std::make_unique<Tree>(*reinterpret_cast<const Tree*>(batch.keys));
+    const auto tree = std::make_unique<StoredTree>(*reinterpret_cast<const StoredTree*>(batch.keys));
     fault_.midway(*tree);
     Batch damaged = batch;
     damaged.keys = object_bytes(*tree).data();
@@ -68,8 +68,8 @@ class FaultySlot final : public Slot {
   FaultySlot(std::unique_ptr<Slot> inner, const Fault& fault) : inner_(std::move(inner)), fault_(fault) {}
 
   SlotMemory memory() override { return inner_->memory(); }
-  void submit(const Order& order) override {
-    Order altered = order;
+  void submit(const BatchParams& params) override {
+    BatchParams altered = params;
     fault_.before(altered);
     if (fault_.corrupted_word) memory().payload[*fault_.corrupted_word] ^= 1;
     ++batches_;
@@ -102,9 +102,9 @@ class FaultySlot final : public Slot {
   std::map<Copy, Bytes> first_batch_;
 };
 
-class FaultyStation final : public Station {
+class FaultyExecutor final : public Executor {
  public:
-  FaultyStation(std::unique_ptr<Station> inner, const Fault& fault)
+  FaultyExecutor(std::unique_ptr<Executor> inner, const Fault& fault)
       : inner_(std::move(inner)), fault_(fault) {}
 
   [[nodiscard]] u32 batch_size(u32 slots, u32 wanted) const override {
@@ -115,7 +115,7 @@ class FaultyStation final : public Station {
   }
 
  private:
-  std::unique_ptr<Station> inner_;
+  std::unique_ptr<Executor> inner_;
   const Fault& fault_;
 };
 
@@ -128,21 +128,21 @@ class FaultyBackend final : public Backend {
   [[nodiscard]] std::string hardware() const override { return {}; }
   [[nodiscard]] u32 slots_per_thread(unsigned /*threads*/) const override { return 2; }
   [[nodiscard]] std::size_t memory_for_keys() const override { return memory_; }
-  std::unique_ptr<Station> signer(Degree degree, std::span<const SecretKey* const> keys,
-                                  KeyMode mode) override {
+  std::unique_ptr<Executor> signer(Degree degree, std::span<const SecretKey* const> keys,
+                                   KeyMode mode) override {
     if (fault_.spares_signer) return backend().signer(degree, keys, mode);
     if (fault_.midway) {
-      return cpu::make_station({1, kSignatureSlotWords<9>,
-                                [this] { return std::make_unique<MidwayWorker>(fault_); },
-                                cpu::build_signing_table(degree, keys, mode)});
+      return host::make_executor({1, kSignatureSlotWords<9>,
+                                  [this] { return std::make_unique<MidwayWorker>(fault_); },
+                                  host::build_signing_table(degree, keys, mode)});
     }
-    return std::make_unique<FaultyStation>(backend().signer(degree, keys, mode), fault_);
+    return std::make_unique<FaultyExecutor>(backend().signer(degree, keys, mode), fault_);
   }
-  std::unique_ptr<Station> verifier(Degree degree, std::span<const PublicKey* const> keys) override {
-    return std::make_unique<FaultyStation>(backend().verifier(degree, keys), fault_);
+  std::unique_ptr<Executor> verifier(Degree degree, std::span<const PublicKey* const> keys) override {
+    return std::make_unique<FaultyExecutor>(backend().verifier(degree, keys), fault_);
   }
-  std::unique_ptr<Station> key_maker(Degree degree) override {
-    return std::make_unique<FaultyStation>(backend().key_maker(degree), fault_);
+  std::unique_ptr<Executor> key_maker(Degree degree) override {
+    return std::make_unique<FaultyExecutor>(backend().key_maker(degree), fault_);
   }
 
  private:
@@ -154,7 +154,7 @@ class FaultyBackend final : public Backend {
 int released_despite(Fault fault, SignTuning tuning = {}) {
   FaultyBackend faulty(std::move(fault));
   const SecretKeys keys = test_keys(Degree::falcon512, 1);
-  Signer signer(faulty, keys, {1, 8}, KeyMode::raw);
+  Signer signer(faulty, keys, {1, 8}, KeyMode::per_item);
   int released = 0;
   SignQueue queue(
       signer, [&released](Ticket, ByteView) { ++released; }, std::move(tuning));
@@ -170,7 +170,7 @@ constexpr const char* kLost = "part of a batch was lost on its way to or from th
 void stuck_generator(std::span<u8> out) { std::ranges::fill(out, 0); }
 
 // Why signing one batch stopped. The stuck generator's lot falls on the first item, which the fault spares.
-std::string alarm_for(std::function<void(Tree&)> midway, const cpu::VectorUnit* unit) {
+std::string alarm_for(std::function<void(StoredTree&)> midway, const cpu::VectorUnit* unit) {
   constexpr u32 kItems = 256;
   FaultyBackend faulty({.midway = std::move(midway), .unit = unit});
   const SecretKeys keys = test_keys(Degree::falcon512, 1);
@@ -189,8 +189,8 @@ std::string alarm_for(std::function<void(Tree&)> midway, const cpu::VectorUnit* 
 }
 
 // As a fault in the arithmetic would, it leaves the checksum right.
-std::function<void(Tree&)> widening(double factor) {
-  return [factor](Tree& key) {
+std::function<void(StoredTree&)> widening(double factor) {
+  return [factor](StoredTree& key) {
     const auto widened = [factor](double inverse) {
       return std::clamp(inverse / factor, 1 / falcon::kSigmaMax, 1 / falcon::Params<9>::kSigmaMin);
     };
@@ -225,7 +225,7 @@ std::vector<Bytes> sign_streamed(Signer& signer, ByteView message, u32 copies, S
 }  // namespace
 
 TEST_CASE("a tree damaged in mid-batch releases nothing") {
-  const auto last_bit_of_a_leaf = [](Tree& key) {
+  const auto last_bit_of_a_leaf = [](StoredTree& key) {
     key.expanded.back().re = std::nextafter(key.expanded.back().re, 0.0);
   };
   std::vector<const cpu::VectorUnit*> units = cpu::usable_vector_units();
@@ -244,12 +244,12 @@ TEST_CASE("a batch with too many retries, or a mean norm too high or too low, re
     CHECK(alarm_for(widening(factor), unit) ==
           "signing stopped: the mean norm of the new signatures is too far out for chance");
   }
-  const auto garbage = [](Tree& key) {
-    key.expanded.front().re += 1000;  // of f
+  const auto without_a_level = [](StoredTree& key) {
+    using Expanded = falcon::ExpandedKey<9, falcon::Complex*>;
+    std::fill_n(Expanded{key.expanded.data()}.level(7), Expanded::kRow, falcon::Complex{});
     key.checksum = checksum_of(key);
   };
-  CHECK(alarm_for(garbage, unit) ==
-        "signing stopped: 254 of 256 attempts were rejected, too many for chance");
+  CHECK(alarm_for(without_a_level, unit).ends_with(" of 256 attempts were rejected, too many for chance"));
 }
 
 TEST_SUITE("backend") {
@@ -318,7 +318,7 @@ TEST_SUITE("backend") {
     std::set<Bytes> signatures;
     std::set<Bytes> nonces;
     for (const auto& [batch, mode] :
-         {std::pair{1U, KeyMode::raw}, {5U, KeyMode::balanced}, {kEach, KeyMode::tree}}) {
+         {std::pair{1U, KeyMode::per_item}, {5U, KeyMode::balanced}, {kEach, KeyMode::tree}}) {
       Signer signer(backend(), keys, {1, batch}, mode);
       for (const std::vector<Bytes>& run : {sign_streamed(signer, message, kEach, stuck),
                                             sign_all(signer, 1, std::vector(kEach, message), stuck)}) {
@@ -334,7 +334,7 @@ TEST_SUITE("backend") {
   }
 
   TEST_CASE("one unchecked or faulty item holds back its whole batch") {
-    for (const Outcome outcome : {Outcome::unchecked, Outcome::fault}) {
+    for (const AttemptResult outcome : {AttemptResult::unchecked, AttemptResult::fault}) {
       CHECK(released_despite(
                 spoiling([outcome](const SlotMemory& memory) { memory.results[7].outcome = outcome; })) == 0);
     }
@@ -357,7 +357,7 @@ TEST_SUITE("backend") {
     std::vector<std::unique_ptr<Backend>> members;
     members.reserve(batches.size());
     for (int& count : batches)
-      members.push_back(std::make_unique<FaultyBackend>(Fault{[&count](Order&) { ++count; }}));
+      members.push_back(std::make_unique<FaultyBackend>(Fault{[&count](BatchParams&) { ++count; }}));
     const std::unique_ptr<Backend> joined = join_backends(std::move(members));
     const SecretKeys keys = test_keys(Degree::falcon512, 1);
     std::vector<Bytes> messages(96);
@@ -366,8 +366,8 @@ TEST_SUITE("backend") {
     const std::vector<Bytes> signatures = sign_all(signer, 1, messages);
     CHECK(batches == std::array{4, 4, 4});
     for (std::size_t i = 0; i < messages.size(); ++i)
-      CHECK(verify_with_key(*make_scalar_backend(), keys[0].public_key().raw(), messages[i], signatures[i]) ==
-            Verdict::valid);
+      CHECK(verify_with_key(*make_scalar_backend(), keys[0].public_key().encoded(), messages[i],
+                            signatures[i]) == Verdict::valid);
   }
 
   TEST_CASE("a key corrupted on its way to the back end releases nothing") {
@@ -376,18 +376,19 @@ TEST_SUITE("backend") {
   }
 
   TEST_CASE("valid signatures that the scalar lane would not have made release nothing") {
-    CHECK(released_despite({.before = [](Order& order) { order.fresh[0] ^= 1; }}) == 0);
+    CHECK(released_despite({.before = [](BatchParams& params) { params.fresh[0] ^= 1; }}) == 0);
   }
 
   TEST_CASE("a device or randomness failure releases nothing") {
-    CHECK(released_despite(spoiling([](const SlotMemory&) { throw Error("device"); })) == 0);
-    CHECK(released_despite({}, {[](std::span<u8>) { throw Error("randomness"); }}) == 0);
+    CHECK(released_despite(spoiling([](const SlotMemory&) { throw Error(Code::none, "device"); })) == 0);
+    CHECK(released_despite({}, {[](std::span<u8>) { throw Error(Code::none, "randomness"); }}) == 0);
   }
 
   TEST_CASE("a verdict left undone is an error, and a verifier that accepts all fails the self-test") {
     FaultyBackend lazy(spoiling([](const SlotMemory& memory) { memory.results[0] = {}; }));
     CHECK_THROWS_AS(
-        verify_with_key(lazy, test_keys(Degree::falcon512, 1)[0].public_key().raw(), {}, Bytes(600)), Error);
+        verify_with_key(lazy, test_keys(Degree::falcon512, 1)[0].public_key().encoded(), {}, Bytes(600)),
+        Error);
     FaultyBackend credulous(
         spoiling([](const SlotMemory& memory) { memory.results[1].verdict = Verdict::valid; }));
     CHECK_THROWS_AS(run_self_test(credulous, Degree::falcon512), Error);
@@ -415,8 +416,8 @@ TEST_SUITE("backend") {
     };
     CHECK(chosen(200'000, 100) == KeyMode::tree);
     CHECK(chosen(100'000, 100) == KeyMode::balanced);
-    CHECK(chosen(10'000, 100) == KeyMode::raw);
-    CHECK(chosen(200'000, 3) == KeyMode::raw);
+    CHECK(chosen(10'000, 100) == KeyMode::per_item);
+    CHECK(chosen(200'000, 3) == KeyMode::per_item);
   }
 }
 

@@ -3,9 +3,9 @@
 
 #include "core/base/hash.hpp"
 #include "core/cpu/workers.hpp"
+#include "core/engine/self_test.hpp"
 #include "core/falcon/hash_to_point.hpp"
 #include "core/falcon/twiddles.hpp"
-#include "core/pipeline/self_test.hpp"
 #include "tests/unit/support.hpp"
 
 namespace falcongpu::test {
@@ -31,7 +31,7 @@ SecretKeys key_of(const Json& vector) {
 void check_known_signatures(const std::vector<Json>& vectors) {
   for (const Json& vector : vectors) {
     const SecretKeys keys = key_of(vector);
-    CHECK(to_hex(keys[0].public_key().raw()) == vector.at("pk").get<std::string>());
+    CHECK(to_hex(keys[0].public_key().encoded()) == vector.at("pk").get<std::string>());
     CHECK(to_hex(keys[0].encode()) == vector.at("sk").get<std::string>());
     for (const KeyMode mode : kKeyModes) {
       const Bytes signature = sign_known(

@@ -22,10 +22,11 @@ int main(int argc, char** argv) try {
   if (test::outside_data().empty())
     std::cout << "SKIPPED: the tests of outside vectors; set FALCONGPU_TEST_DATA\n";
   return doctest::Context(argc, argv).run();
-} catch (const falcongpu::NoGpu& error) {
+} catch (const falcongpu::Error& error) {
+  if (!falcongpu::means_no_gpu(error)) {
+    std::cerr << error.what() << '\n';
+    return 1;
+  }
   std::cout << "SKIPPED: the GPU tests; " << error.what() << '\n';
   return kSkipped;
-} catch (const std::exception& error) {
-  std::cerr << error.what() << '\n';
-  return 1;
 }

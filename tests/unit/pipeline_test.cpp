@@ -2,8 +2,8 @@
 #include <set>
 
 #include "core/base/threads.hpp"
+#include "core/batch/key_generator.hpp"
 #include "core/cpu/vector_unit.hpp"
-#include "core/pipeline/key_generator.hpp"
 #include "tests/unit/support.hpp"
 
 namespace falcongpu::test {
@@ -94,10 +94,9 @@ TEST_SUITE("backend") {
     std::size_t valid = 0;
     VerifyQueue queue(verifier, [&](Ticket, Verdict verdict) { valid += verdict == Verdict::valid ? 1 : 0; });
     for (std::size_t i = 0; i < messages.size(); ++i) {
-      falcon::ShakeAbsorber absorber;
-      absorber.absorb(signatures[i].data() + 1, falcon::kNonceBytes);
-      absorber.absorb(messages[i].data(), messages[i].size());
-      queue.add_hashed(0, absorber.finish(), signatures[i], i);
+      MessageHasher hasher = VerifyQueue::begin_message(signatures[i]);
+      hasher.update(messages[i]);
+      queue.add(0, hasher, signatures[i], i);
     }
     queue.flush();
     CHECK(valid == messages.size());
@@ -117,7 +116,7 @@ TEST_SUITE("backend") {
     hashed.for_signing = hashed.for_checking = absorber.finish();
     queue.add_hashed(0, hashed, 0);
     queue.flush();
-    CHECK(verify_with_key(backend(), keys[0].public_key().raw(), message, signature) == Verdict::valid);
+    CHECK(verify_with_key(backend(), keys[0].public_key().encoded(), message, signature) == Verdict::valid);
 
     signature.clear();
     hashed.for_checking[24] ^= 1;
@@ -174,7 +173,7 @@ TEST_SUITE("backend") {
       REQUIRE(keys.size() == 37);
       const std::vector<Bytes> messages = random_messages(37, 5);
       Signer signer(backend(), keys, {1, 0, 0, 37});
-      CHECK(signer.mode() == KeyMode::raw);
+      CHECK(signer.mode() == KeyMode::per_item);
       CHECK(count_valid(verify_all(*make_scalar_backend(), keys, messages, sign_all(signer, 37, messages))) ==
             37);
     }
@@ -226,7 +225,7 @@ TEST_CASE("in every vector unit, each lane is verified under its own key, loaded
           queue.add(key, messages[i], signatures[i], i);
           continue;
         }
-        Bytes raw(public_keys[key].raw().begin(), public_keys[key].raw().end());
+        Bytes raw(public_keys[key].encoded().begin(), public_keys[key].encoded().end());
         if (i % 4 == 0) {
           raw[1] = 0xff;  // a coefficient above q
           expected.back() = Verdict::malformed;

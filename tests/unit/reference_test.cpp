@@ -194,7 +194,7 @@ std::vector<Verdict> fast_verdicts(Backend& on, const PublicKeys& keys, bool key
   for (std::size_t i = 0; i < claims.size(); ++i) {
     const auto& [key, message, signature] = claims[i];
     if (keys_travel) {
-      queue.add_with_key(keys[key].raw(), message, signature, i);
+      queue.add_with_key(keys[key].encoded(), message, signature, i);
     } else {
       queue.add(key, message, signature, i);
     }
@@ -265,7 +265,7 @@ TEST_SUITE("backend") {
     constexpr u32 kEach = 19;  // fills the widest vectors, with some left over
     SeededRandom random(1);
     for (const Degree degree : kDegrees) {
-      INFO(std::string(name_of(degree)));
+      INFO(std::string(algorithm_of(degree).name));
       const u32 median_size = degree == Degree::falcon512 ? 655 : 1270;
       const Keys keys = new_keys(degree, kKeys, random);
       std::vector<Request> requests;
@@ -299,7 +299,7 @@ TEST_SUITE("backend") {
   TEST_CASE("every back end gives core/reference's verdicts on altered signatures") {
     SeededRandom random(2);
     for (const Degree degree : kDegrees) {
-      INFO(std::string(name_of(degree)));
+      INFO(std::string(algorithm_of(degree).name));
       const Keys keys = new_keys(degree, 2, random);
       const PublicKeys public_keys = public_halves(keys.fast);
       std::vector<Claim> claims;
@@ -312,7 +312,7 @@ TEST_SUITE("backend") {
       std::vector<Verdict> expected;
       expected.reserve(claims.size());
       for (const auto& [key, message, signature] : claims) {
-        const ByteView raw = public_keys[key].raw();
+        const ByteView raw = public_keys[key].encoded();
         expected.push_back(plain_verdict({raw.begin(), raw.end()}, message, signature));
       }
       CHECK(std::set(expected.begin(), expected.end()).size() == 3);

@@ -1,5 +1,5 @@
 // The odds written in sampler_bounds.hpp, worked out from the distributions and not from Chernoff's bound.
-#include "core/pipeline/sampler_bounds.hpp"
+#include "core/batch/sampler_bounds.hpp"
 
 #include <doctest/doctest.h>
 

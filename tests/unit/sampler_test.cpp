@@ -157,8 +157,10 @@ TEST_CASE("the odds of acceptance are constant, but not among the trials that ta
   }
   CHECK(overall.most - overall.least < 0x1p-44);
   CHECK(overall.in_thousandths() == std::pair(576L, 576L));
-  for (const Range& r : {if_exact, if_longer, if_exact_by_width, if_longer_by_width})
-    MESSAGE(r.least, " ", r.most);
+  CHECK(if_exact.in_thousandths() == std::pair(323L, 688L));
+  CHECK(if_longer.in_thousandths() == std::pair(124L, 909L));
+  CHECK(if_exact_by_width.in_thousandths() == std::pair(496L, 511L));
+  CHECK(if_longer_by_width.in_thousandths() == std::pair(492L, 512L));
 }
 
 TEST_CASE("the GPU's ring gives the same samples as reading the stream directly, and both end") {

@@ -176,9 +176,9 @@ std::unique_ptr<TallyKey<LogN>> tally_key(const SecretKey& key) {
   const std::array keys = {&key};
   auto both = std::make_unique<TallyKey<LogN>>();
   std::memcpy(static_cast<void*>(&both->tree),
-              cpu::build_signing_table(key.degree(), keys, KeyMode::tree).data(), sizeof both->tree);
+              host::build_signing_table(key.degree(), keys, KeyMode::tree).data(), sizeof both->tree);
   std::memcpy(static_cast<void*>(&both->balanced),
-              cpu::build_signing_table(key.degree(), keys, KeyMode::balanced).data(), sizeof both->balanced);
+              host::build_signing_table(key.degree(), keys, KeyMode::balanced).data(), sizeof both->balanced);
   return both;
 }
 

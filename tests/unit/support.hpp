@@ -7,8 +7,10 @@
 #include <random>
 
 #include "core/base/text.hpp"
-#include "core/pipeline/signer.hpp"
-#include "core/pipeline/verifier.hpp"
+#include "core/batch/signer.hpp"
+#include "core/batch/verifier.hpp"
+#include "core/cpu/cpu_backend.hpp"
+#include "kernels/gpu_backend.hpp"
 
 namespace falcongpu::test {
 
@@ -60,6 +62,6 @@ Bytes sign_known(const SecretKeys& keys, KeyMode mode, const GivenRandomness& ra
                  u32 length_limit = 0);
 Verdict verify_with_key(Backend& on, ByteView public_key, ByteView message, ByteView signature);
 
-inline constexpr std::array kKeyModes = {KeyMode::tree, KeyMode::balanced, KeyMode::raw};
+inline constexpr std::array kKeyModes = {KeyMode::tree, KeyMode::balanced, KeyMode::per_item};
 
 }  // namespace falcongpu::test

@@ -1,10 +1,10 @@
 // What the statistics need of each signature, summed by one lane of the host or of a GPU.
 #pragma once
 
+#include "core/batch/batch.hpp"
 #include "core/falcon/expand.hpp"
 #include "core/falcon/hash_to_point.hpp"
 #include "core/falcon/verify.hpp"
-#include "core/pipeline/batch.hpp"
 
 namespace falcongpu::test {
 

@@ -121,7 +121,8 @@ void check_spellings(Backend& vectors) {
     const std::vector<Bytes> spellings = spellings_of(tailored, random);
     const std::vector<Verdict> verdicts = verdicts_of(vectors, *key, tailored.message, spellings);
     CHECK(verdicts == verdicts_of(*scalar, *key, tailored.message, spellings));
-    CHECK(std::count(verdicts.begin(), verdicts.begin() + 2, Verdict::valid) == 2);
+    for (std::size_t i = 0; i < spellings.size(); ++i)
+      CHECK((verdicts[i] == Verdict::valid) == (i < 2 || spellings[i] == spellings[0]));
     CHECK(std::count(verdicts.begin() + 2, verdicts.begin() + 10, Verdict::malformed) == 8);
   }
   CHECK(tried > 250);

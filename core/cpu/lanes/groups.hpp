@@ -4,13 +4,13 @@
 
 #include <algorithm>
 
+#include "core/batch/sign_stages.hpp"
+#include "core/batch/verify_stages.hpp"
 #include "core/cpu/lanes/decoder.hpp"
 #include "core/cpu/lanes/hashes.hpp"
 #include "core/cpu/lanes/residues.hpp"
 #include "core/cpu/lanes/sampler.hpp"
 #include "core/cpu/vector_unit.hpp"
-#include "core/pipeline/sign_stages.hpp"
-#include "core/pipeline/verify_stages.hpp"
 
 namespace falcongpu::cpu::lanes {
 

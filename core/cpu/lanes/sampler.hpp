@@ -18,7 +18,7 @@ class Sampler {
   [[nodiscard]] bool ran_out(int lane) const { return position_[lane] >= falcon::kStreamEnd<LogN>; }
 
   __attribute__((noinline, flatten)) Value operator()(const Value& centre, double inverse_sigma) {
-    const falcon::InPhase phase(falcon::Phase::sampler);
+    FG_PHASE(sampler);
     const double ccs = inverse_sigma * falcon::Params<LogN>::kSigmaMin;
     const falcon::RoughWidth width(inverse_sigma, ccs);
     const Value whole = {round_down(centre.re), round_down(centre.im)};

@@ -70,7 +70,7 @@ FG_HD_CALL void apply_transition(Transition t, Limbs x, Limbs y, int limbs, Limb
 // multiple of 4, of which f and g leave two empty. `scratch` is 4 * limbs.
 template <class Limbs>
 FG_HD void solve_integers(Limbs f, Limbs g, int limbs, Limbs big_f, Limbs big_g, Limbs scratch) {
-  const InPhase phase(Phase::big_integers);
+  FG_PHASE(big_integers);
   // Throughout, a = f G - g F and b = f b_g - g b_f.
   const Limbs a = scratch;
   const Limbs b = a + limbs;

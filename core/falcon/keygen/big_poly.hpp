@@ -108,7 +108,7 @@ FG_HD_CALL void add_product_in_tiles(BigPoly<Limbs> out, BigPoly<Limbs> a, BigPo
 // out += twist a b, for polynomials of Size coefficients. The limbs of `a` may use all 32 bits.
 template <int Size, class Limbs>
 FG_HD void add_product(BigPoly<Limbs> out, BigPoly<Limbs> a, BigPoly<Limbs> b, Twist twist) {
-  const InPhase phase(Phase::big_integers);
+  FG_PHASE(big_integers);
   constexpr int kTile = std::min(Size, 8);
   add_product_in_tiles<kTile>(out, a, b, twist);
 }

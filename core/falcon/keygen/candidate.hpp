@@ -30,7 +30,7 @@ FG_HD i32 draw_key_gaussian(u64 first, u64 second) {
 template <int LogN, class Basis>
 FG_HD bool draw_short_pair(ShakeReader& random, Basis basis) {
   using P = Params<LogN>;
-  const InPhase phase(Phase::sampler);
+  FG_PHASE(sampler);
   constexpr i32 kLargestSquaredNorm = 16822;  // 1.17^2 q
   i32 squared_norm = 0;
   i32 sum = 0;

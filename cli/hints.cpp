@@ -1,0 +1,150 @@
+#include "cli/hints.hpp"
+
+#include "core/base/text.hpp"
+
+namespace falcongpu::cli {
+namespace {
+
+struct Hint {
+  Code code;
+  std::string_view text;  // {} stands for the subject, and {word} for the same as a shell needs it
+};
+
+constexpr auto kHints = std::to_array<Hint>({
+    {Code::none, ""},
+    {Code::usage, "{}"},
+    {Code::interrupted, "every file written is whole; run the command again to finish"},
+    {Code::out_of_memory, "give the job more memory, or split it with --shard"},
+    {Code::too_many_threads, "lower --threads"},
+    {Code::openssl_failed, "check OpenSSL's configuration (OPENSSL_CONF)"},
+    {Code::absent, "check the path"},
+    {Code::no_permission, "check the permissions of the file and its folders"},
+    {Code::no_space, "free some space and run the command again"},
+    {Code::read_only, "write to another file system, with --bundle for signatures"},
+    {Code::folder_in_the_way, "move the folder away or choose another name"},
+    {Code::name_too_long, "shorten the name, or sign it with --bundle"},
+    {Code::too_many_open_files, "raise the limit on open files (ulimit -n) or lower --threads"},
+    {Code::system_failed, "mend the cause and run the command again"},
+    {Code::folder_not_file, "name the files in it"},
+    {Code::special_file, "move it away, or pass over it with --exclude"},
+    {Code::changed_while_read, "run the command again once nothing writes to it"},
+    {Code::utf16, "save it as UTF-8"},
+    {Code::not_a_key, "give a file made by falcongpu keygen, oqs-provider or BouncyCastle"},
+    {Code::key_damaged, "check that the key was copied whole and unchanged"},
+    {Code::pem_damaged, "check that it was copied whole, with its line breaks"},
+    {Code::key_unsound, "restore it from a backup"},
+    {Code::other_algorithm, "make a Falcon key with: falcongpu keygen -o NAME"},
+    {Code::secret_key_given, "give the .pub file to -p"},
+    {Code::public_key_given, "give the .key file to -k"},
+    {Code::key_file_too_large, "split the keys over several runs"},
+    {Code::wrong_password, "check the password; of a file, only the first line counts"},
+    {Code::unknown_cipher, "encrypt it with PBES2 and AES"},
+    {Code::key_unnamed, "try -o release"},
+    {Code::key_exists, "choose another name, or move it away"},
+    {Code::too_many_keys, "make at most {} such keys in a run"},
+    {Code::key_among_files, "move it out before you publish them"},
+    {Code::malformed, ""},
+    {Code::unknown_format, ""},
+    {Code::no_records, "give one JSON object a line"},
+    {Code::list_malformed, "mend the list, or make it again with sha256sum"},
+    {Code::list_too_large, "split the list"},
+    {Code::list_damaged, "fetch or make the file again"},
+    {Code::list_compressed, "decompress it first; gzip and xz are read as they are"},
+    {Code::list_openpgp, "use the bare list: Release, or what gpg --decrypt prints of InRelease"},
+    {Code::list_signify, "use the bare list"},
+    {Code::list_is_bundle, "give a bundle to --bundle"},
+    {Code::list_is_key, "give the key to -k"},
+    {Code::list_foreign, "make the list with sha256sum, or as JSON"},
+    {Code::list_markdown, "remove the lines of backticks"},
+    {Code::list_comments, "remove the comments"},
+    {Code::list_utf16, "in PowerShell, write it with Out-File -Encoding utf8"},
+    {Code::list_stray_line, "remove the line, or start it with #"},
+    {Code::list_quoted_path, "list them unquoted, with git ls-files -z or find -print0"},
+    {Code::list_outside_root, "list paths relative to the root, by making the list from within it"},
+    {Code::list_json_layout, "see falcongpu(5) for the JSON that is read"},
+    {Code::list_json_damaged,
+     "mend the JSON; in a plain list, write a first path that starts with [ or { as ./["},
+    {Code::list_ambiguous_name, "for exact names, make the list with sha256sum --zero"},
+    {Code::list_without_digests, "--checksums and --trust-digests need a list as sha256sum makes it"},
+    {Code::list_not_a_file, "give --checksums the list's path"},
+    {Code::list_empty, "check the list and --exclude"},
+    {Code::index_unreadable, "mirror the plain, gzip or xz form too, and do not exclude it"},
+    {Code::no_gpu, "check the card and its driver with nvidia-smi, or use --backend cpu"},
+    {Code::no_cuda, "use --backend cpu, or build again with the CUDA toolkit installed"},
+    {Code::unusable_driver, "check the card and its driver with nvidia-smi, or use --backend cpu"},
+    {Code::no_such_gpu, "--device takes 0 to {} here"},
+    {Code::gpu_failed, "check the card with nvidia-smi, or use --backend cpu"},
+    {Code::block_too_large, "lower --block-size"},
+    {Code::backend_faulty, "suspect the hardware or the driver, and try the other --backend"},
+    {Code::check_failed, "that batch was not written; suspect the hardware, and try the other --backend"},
+    {Code::root_not_folder, "check --root"},
+    {Code::outside_root, "give a --root that holds every path"},
+    {Code::needs_root, "add --root with a folder that holds them all"},
+    {Code::same_name, "name each file once, with a --root that tells them apart"},
+    {Code::loose_name, "give a --root that holds both"},
+    {Code::all_excluded, "check the path and --exclude"},
+    {Code::shard_output_in_tree, "put each shard's bundle and report outside the tree"},
+    {Code::report_in_the_way, "choose another name for --report"},
+    {Code::bundle_in_the_way, "choose another name for --bundle"},
+    {Code::bundle_link_leaves_tree, "remove it, or give its target to --bundle"},
+    {Code::bundle_link_hides_file, "remove the link, or give its target a name that ends in .fsig"},
+    {Code::raw_link, "name it on its own to follow it, or pass over it with --exclude"},
+    {Code::raw_takes_one_key, "with --raw, a signature file has room for one"},
+    {Code::reserved_prefix, "use a sidecar or a bundle for it"},
+    {Code::in_the_way, "move that away, or replace it with --force"},
+    {Code::not_a_bundle, "choose another name, or replace it with --force"},
+    {Code::shifted_name, "give --root with the folder that was signed, or take the new name with --force"},
+    {Code::hash_not_listed, "leave out --hash"},
+    {Code::sidecar_too_large, "use fewer keys or a shorter note, or sign with --bundle alone"},
+    {Code::sidecar_contended, "sign again once that has finished"},
+    {Code::fragile_folder, "pass over it with --exclude {word}, or sign with --bundle alone"},
+    {Code::link_leaves_root, "sign it with --bundle, or give a --root that holds the link's target"},
+    {Code::shared_sidecar, "pass over one of the names with --exclude, or sign with --bundle alone"},
+    {Code::orphans, "remove them with --prune"},
+    {Code::dropped_lines, "sign with that key again if its users still need the {}"},
+    {Code::bundle_not_written, "mend or --exclude them, and sign again"},
+    {Code::not_signed,
+     "sign it, or pass over it with --exclude; a bundle needs --bundle, and raw signatures --raw"},
+    {Code::no_raw_signature, "sign it with --raw, or pass over it with --exclude"},
+    {Code::not_in_bundle, "remove it, pass over it with --exclude, or sign again"},
+    {Code::signature_named, "name the signed file, not its signature"},
+    {Code::left_by_killed_run, "a killed run left it; signing again removes it"},
+    {Code::untrusted, "give that key to -p if you trust it"},
+    {Code::damaged_signature, "fetch the signature again, or sign the file again"},
+    {Code::forged, "do not trust it; fetch it again from its source"},
+    {Code::raw_forged, "do not trust it; check -p, and fetch it again from its source"},
+    {Code::bundle_forged, "do not trust these files; fetch the bundle again from its source"},
+    {Code::link_followed, "a link is checked by verifying its folder; one that is named is followed"},
+    {Code::renamed_operand, "if that is the file you want, add --name {word}"},
+    {Code::renamed_by_root, "give --root with the folder that was signed"},
+    {Code::renamed, "restore its name, or sign again if the move is meant"},
+    {Code::wrong_note, "it may be from another release; check --note"},
+    {Code::differs_from_list, "restore the file, or make the list again if the change is meant"},
+    {Code::in_release_differs, "fetch both again, or make it again from Release"},
+    {Code::signed_but_absent, "restore it, or sign again if it is meant to be gone"},
+    {Code::listed_but_absent, "restore it, or check --root"},
+    {Code::orphan, "restore the file, or remove the signature with sign --prune"},
+});
+
+static_assert(
+    kHints.size() == static_cast<std::size_t>(Code::count) &&
+        [] {
+          for (std::size_t at = 0; at < kHints.size(); ++at) {
+            if (static_cast<std::size_t>(kHints[at].code) != at) return false;
+          }
+          return true;
+        }(),
+    "each code has its row, in order");
+
+}  // namespace
+
+std::string hint_for(const Explanation& why) {
+  std::string hint(kHints.at(static_cast<std::size_t>(why.code)).text);
+  if (const std::size_t at = hint.find("{}"); at != std::string::npos)
+    return hint.replace(at, 2, why.subject);
+  if (const std::size_t at = hint.find("{word}"); at != std::string::npos)
+    return hint.replace(at, 6, shell_word(why.subject));
+  return hint;
+}
+
+}  // namespace falcongpu::cli

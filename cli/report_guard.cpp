@@ -1,0 +1,61 @@
+#include "cli/report_guard.hpp"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "core/files/paths.hpp"
+#include "core/sources/report_place.hpp"
+
+namespace falcongpu::cli {
+
+ReportGuard::ReportGuard(const Scope& scope, const RunOptions& options, std::vector<std::string> lists,
+                         std::vector<std::string> inputs)
+    : scope_(scope), options_(options), lists_(std::move(lists)), inputs_(std::move(inputs)) {
+  lists_.push_back(scope.selection.manifest.value_or(""));
+  inputs_.insert(inputs_.end(), lists_.begin(), lists_.end());
+  inputs_.insert(inputs_.end(), options.key_paths.begin(), options.key_paths.end());
+  inputs_.insert(inputs_.end(), {scope.layout.bundle, options.records.value_or("")});
+}
+
+// Keys, signatures and signed files, whether or not this job uses them.
+void ReportGuard::refuse_to_replace_signed_work() const {
+  const std::string target = through_links(scope_.report);
+  if (output_descriptor(scope_.report) || !std::filesystem::is_regular_file(target)) return;
+  const std::string start = start_of_file(target);
+  const bool is_signed = is_present(concat(target, kSidecarEnding)) || is_present(concat(target, kRawEnding));
+  if (start.empty() ? !is_signed : is_free_for_report(target)) return;
+  if (target != scope_.report)  // a stranger may have put it there
+    throw report_in_the_way(scope_.report, "is a link to a file that is not a report");
+  if (is_signed || without_signature_ending(target) || target.ends_with(".key") || target.ends_with(".pub") ||
+      holds_lines(start) || start.find("-----BEGIN") != std::string::npos)
+    throw report_in_the_way(scope_.report, "would overwrite a key, a signature or a signed file");
+}
+
+void ReportGuard::check_before_work() const {
+  const std::string& path = scope_.report;
+  const std::vector<std::string>& operands = scope_.selection.paths;
+  if (path.empty() || path == "-") return;
+  if (leads_out_of_tree(scope_.selection, path))
+    throw report_in_the_way(path, "is a link that leads out of the tree");
+  const auto is_it = [&path](const std::string& input) { return !input.empty() && input_is_at(input, path); };
+  const bool near_inputs = some_folder_holds(options_.key_paths, path) || some_folder_holds(operands, path) ||
+                           std::ranges::any_of(operands, is_it);
+  if (std::ranges::any_of(inputs_, is_it) || (near_inputs && !is_free_for_report(path)))
+    throw report_in_the_way(path);
+  refuse_to_replace_signed_work();
+  require_writable(path);
+}
+
+// A link that led nowhere at first may now lead to a new signature.
+void ReportGuard::check_before_writing(const Report& report) const {
+  const std::string& path = scope_.report;
+  if (path.empty() || is_free_for_report(path)) return;
+  refuse_to_replace_signed_work();
+  if (report.knows_listed_names) return;
+  for (const std::string& list : lists_) {
+    if (!list.empty() && could_be_listed(scope_, list))
+      throw report_in_the_way(path, "would overwrite a file that may be listed");
+  }
+}
+
+}  // namespace falcongpu::cli

@@ -1,0 +1,33 @@
+// Key generation in batches.
+#pragma once
+
+#include "core/batch/signer.hpp"
+
+namespace falcongpu {
+
+class KeyGenerator {
+ public:
+  // Takes each batch of keys. Several threads call it at once.
+  using Callback = std::function<void(std::vector<SecretKey>&&)>;
+
+  KeyGenerator(Backend& backend, Degree degree, const Plan& plan);
+
+  [[nodiscard]] u32 batch_size() const { return pool_.batch_size(); }
+
+  // Every key delivered has passed the checks of SecretKey::decode, and made a signature that verifies.
+  void generate(u64 count, const Callback& callback);
+
+ private:
+  std::vector<SecretKey> make_batch(u32 wanted, SignQueue& trial);
+
+  Degree degree_;
+  unsigned threads_;
+  u32 seed_words_per_key_;
+  SlotPool pool_;
+  SecretKeys no_keys_;
+  Signer signer_;
+};
+
+SecretKeys generate_keys(Backend& backend, Degree degree, u64 count, unsigned threads);
+
+}  // namespace falcongpu

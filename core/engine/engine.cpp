@@ -1,0 +1,121 @@
+#include "core/engine/engine.hpp"
+
+#include <algorithm>
+
+#include "core/cpu/cpu_backend.hpp"
+#include "core/cpu/vector_unit.hpp"
+#include "core/engine/self_test.hpp"
+#include "kernels/gpu_backend.hpp"
+
+namespace falcongpu {
+namespace {
+
+// Seconds of one of many busy threads with AVX-512, for Falcon-512. falcongpu-performance(7) has the runs.
+constexpr double kSignature = 70e-6;
+constexpr double kVerification = 3e-6;
+constexpr double kNewKey = 10e-3;
+constexpr double kSmallFile = 10e-6;
+// Threads that call CUDA share their descriptors, so together they open no more than a file in this time.
+constexpr double kSharedOpen = 1.1e-6;
+
+// Unrelated batches wait for each other in a queue, but each queue makes CUDA slower to start and stop.
+struct CudaSetup {
+  u32 queues;
+  double seconds_to_start;  // on a card that no other process holds
+  double seconds_to_stop;
+};
+
+CudaSetup setup_for(Pace pace) {
+  return pace == Pace::host ? CudaSetup{4, 0.25, 0.12} : CudaSetup{32, 0.7, 0.45};
+}
+
+double slowness_of_processor() {
+  constexpr std::array kByVectorUnits = {3.0, 1.2, 1.0};
+  return kByVectorUnits.at(cpu::usable_vector_units().size());
+}
+
+}  // namespace
+
+u32 gpu_queues_for(Pace pace) { return setup_for(pace).queues; }
+
+std::unique_ptr<Backend> tested_gpus(const EngineOptions& options, const Algorithms& algorithms) {
+  std::vector<std::unique_ptr<Backend>> gpus(options.devices.size());
+  parallel_for(gpus.size(), static_cast<unsigned>(gpus.size()), [&](std::size_t index) {
+    gpus[index] = make_gpu_backend(options.devices[index], options.block_threads);
+    for (const Algorithm* algorithm : algorithms) run_self_test(*gpus[index], algorithm->degree);
+  });
+  return join_backends(std::move(gpus));
+}
+
+// There are channels for two jobs at full speed. The threads of a third wait their turn.
+Engine::Engine(EngineOptions options, Algorithms algorithms)
+    : options_(std::move(options)),
+      algorithms_(std::move(algorithms)),
+      session_({.channels = 2 * options_.threads, .dispatchers = options_.threads}) {
+  if (options_.choice == BackendChoice::gpu) start_gpu();
+}
+
+bool Engine::would_start_gpu_for(const Workload& work) const {
+  if (options_.choice != BackendChoice::automatic || !built_with_cuda()) return false;
+  const auto seconds = [this](u64 count, double each) {
+    return static_cast<double>(count) * each / options_.threads;
+  };
+  const double in_lanes = seconds(work.signatures, kSignature) + seconds(work.verifications, kVerification);
+  const double on_cpu = (algorithms_.contains(&algorithm_of(Degree::falcon1024)) ? 2 : 1) *
+                        (slowness_of_processor() * in_lanes + seconds(work.new_keys, kNewKey));
+  const double reading = seconds(work.files, kSmallFile);
+  const double queueing = 2 * std::max(static_cast<double>(work.files) * kSharedOpen - reading, 0.0);
+  const CudaSetup cuda = setup_for(options_.pace);
+  return on_cpu > cuda.seconds_to_stop + std::max(cuda.seconds_to_start - reading, 0.0) + queueing;
+}
+
+void Engine::expect(const Workload& work) {
+  if (would_start_gpu_for(work)) start_gpu();
+}
+
+void Engine::start_gpu() {
+  std::call_once(started_, [this] {
+    const StopScope not_one_jobs{StopSource()};
+    is_ready_ = false;
+    starting_ = start_task([this]() -> std::shared_ptr<Backend> {
+      const RaiseAtEnd at_end(is_ready_);
+      return tested_gpus(options_, algorithms_);
+    });
+    if (!has_thread(starting_)) is_ready_ = true;  // backend() starts it
+  });
+}
+
+Backend& Engine::backend() {
+  std::call_once(started_, [] {});  // too late to start one now
+  const std::lock_guard lock(mutex_);
+  try {
+    if (!backend_ && starting_.valid()) backend_ = starting_.get();
+  } catch (const Error& error) {
+    if (options_.choice == BackendChoice::gpu) throw;
+    if (error.code() != Code::no_gpu && error.code() != Code::no_cuda) fallback_reason_ = error.what();
+  }
+  if (!backend_) backend_ = make_cpu_backend();
+  return *backend_;
+}
+
+std::string_view Engine::backend_name() const {
+  const std::lock_guard lock(mutex_);
+  return backend_ ? backend_->name() : "none";
+}
+
+std::string Engine::fallback_reason() const {
+  const std::lock_guard lock(mutex_);
+  return fallback_reason_;
+}
+
+Plan Engine::plan_for_files(u64 items) {
+  constexpr u32 kUnderWayOnGpu = 16384;  // more would only take longer to allocate
+  const auto under_way = kUnderWayOnGpu * static_cast<u32>(options_.devices.size());
+  const auto workers = static_cast<unsigned>(std::clamp<u64>(items, 1, threads()));
+  const bool on_gpu = backend().name() == "gpu";
+  return {.threads = workers,
+          .batch = on_gpu ? std::max(under_way / workers, 256U) : 0,
+          .expected_items = std::max<u64>(items, 1)};
+}
+
+}  // namespace falcongpu

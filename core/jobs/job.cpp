@@ -1,0 +1,26 @@
+#include "core/jobs/job.hpp"
+
+namespace falcongpu {
+
+Listing Job::list(const Scope& scope, ListingOptions options, const Workload& each) {
+  options.on_growth = [&](u64 files) { engine.expect(each * files); };
+  Listing listing = list_entries(scope, options, *this);
+  report.add(std::move(listing.entries));
+  report.skips.absorb(std::move(listing.skips));
+  // A bundle that is verified is a list too, and is read later.
+  report.knows_listed_names =
+      scope.selection.manifest && (options.intent == Intent::sign || !scope.layout.has_bundle());
+  return listing;
+}
+
+void Job::require_some_files(const Selection& selection, Intent intent) const {
+  if (!report.entries.empty() || report.skips.other_shards_have_files) return;
+  const std::string place =
+      selection.manifest.value_or(selection.paths.empty() ? "" : selection.paths.front());
+  throw Error(selection.excludes.empty() ? Code::absent : Code::all_excluded,
+              concat("nothing to ", intent == Intent::sign ? "sign" : "verify", ": ",
+                     place == "-" ? "standard input" : place,
+                     selection.paths.size() > 1 ? " and the other paths give" : " gives", " no files"));
+}
+
+}  // namespace falcongpu

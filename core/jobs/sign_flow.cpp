@@ -1,0 +1,281 @@
+#include "core/jobs/sign_flow.hpp"
+
+#include "core/batch/ticket_table.hpp"
+#include "core/stores/bundle_store.hpp"
+#include "core/stores/raw_store.hpp"
+#include "core/stores/sidecar_store.hpp"
+
+namespace falcongpu {
+namespace {
+
+// What the threads share.
+struct Signing {
+  const SignRequest& request;
+  const PublicKeys& keys;
+  Job& job;
+  Worklist& files;
+  Signer& signer;
+  Verifier& verifier;
+  std::vector<std::unique_ptr<StoreWriter>> stores = {};  // which all take the same form of signature
+};
+
+// One thread's share of the files.
+class SignFlow {
+ public:
+  explicit SignFlow(const Signing& run)
+      : run_(run),
+        covers_bytes_(run.stores.front()->covers_bytes()),
+        reader_(run.job.progress, [this] { channel_.flush(); }),
+        channel_(
+            run.job.engine.session(), &run.signer,
+            [this](Ticket ticket, ByteView made) { take_signature(ticket, made); }, &run.verifier,
+            [this](Ticket ticket, Verdict verdict) {
+              verdict == Verdict::valid ? count_down(place_of(ticket)) : to_sign_.push_back(ticket);
+            }) {}
+
+  void handle(std::size_t index) {
+    for (const auto& store : run_.stores) store->make_room_for(index, [this] { flush(); });
+    const Ticket place = files_.take();
+    File& file = files_[place];
+    file.draft.index = index;
+    file.attempts = 0;
+    file.failed = run_.files[index].settled != nullptr;
+    file.signatures_to_come = 1;  // which keeps the draft alive until all have been asked for
+    attempt(file, [&] { return examine(run_.files[index], file.draft); });
+    for (KeyIndex key = 0; key < run_.keys.size() && !file.failed; ++key) {
+      const Draft::Signature& old = file.draft.signatures[key];
+      if (!old.text.empty() && old.unverified.empty()) continue;
+      ++file.signatures_to_come;
+      ask(place * run_.keys.size() + key, old.unverified);
+    }
+    count_down(place);
+    sign_waiting();
+  }
+
+  void flush() {
+    for (channel_.flush(); !to_sign_.empty(); channel_.flush()) sign_waiting();
+  }
+
+ private:
+  struct File {
+    Draft draft;
+    u32 signatures_to_come = 0;
+    u8 attempts = 0;
+    bool failed = false;
+  };
+
+  [[nodiscard]] Ticket place_of(Ticket ticket) const { return ticket / run_.keys.size(); }
+  [[nodiscard]] KeyIndex key_of(Ticket ticket) const {
+    return static_cast<KeyIndex>(ticket % run_.keys.size());
+  }
+  [[nodiscard]] Outcome& outcome_of(const Draft& draft) const {
+    return run_.job.report.outcomes[draft.index];
+  }
+
+  [[nodiscard]] HashKind hash_for(const Entry& entry, KeyIndex key) const {
+    if (covers_bytes_) return HashKind::sha256;  // only for the report
+    return run_.request.hash.value_or(entry.listed_hash_or(run_.keys[key].algorithm().default_hash));
+  }
+
+  // Fails the file alone if the step throws a FileError or returns a finding.
+  template <class Step>
+  void attempt(File& file, Step step) {
+    if (file.failed) return;
+    std::optional<Finding> finding;
+    try {
+      finding = step();
+    } catch (const FileError& error) {
+      finding = run_.files[file.draft.index].finding_for(error);
+    }
+    file.failed = finding.has_value();
+    if (finding) outcome_of(file.draft).conclude(std::move(*finding));
+  }
+
+  // Reads the old signatures and, unless its bytes are to be signed, the file.
+  std::optional<Finding> examine(const Entry& entry, Draft& draft) {
+    const KeyIndex keys = run_.keys.size();
+    draft.signed_anew = false;
+    draft.hashes = {};
+    draft.claims.resize(keys);
+    draft.statements.resize(keys);
+    draft.signatures.assign(keys, {});
+    for (const auto& store : run_.stores) {
+      if (std::optional<Finding> objection = store->read_old(entry, reader_.opener(), draft))
+        return objection;
+    }
+    if (std::optional<Finding> objection = covers_bytes_ ? std::nullopt : make_claims(entry, draft))
+      return objection;
+    for (const auto& store : run_.stores) {
+      if (std::optional<Finding> objection = store->reuse_old(entry, draft)) return objection;
+    }
+    return std::nullopt;
+  }
+
+  std::optional<Finding> make_claims(const Entry& entry, Draft& draft) {
+    for (KeyIndex key = 0; key < run_.keys.size(); ++key) draft.hashes.add(hash_for(entry, key));
+    draft.content = run_.request.trust_digests ? Content::as_listed(*entry.listed)
+                                               : run_.files.read(draft.index, draft.hashes, reader_);
+    outcome_of(draft) = draft.content.outcome(hash_for(entry, 0));
+    if (!outcome_of(draft).digest)
+      return Finding{Status::error,
+                     {Code::hash_not_listed, "the list has no digest for it of the kind that was asked for"}};
+    for (KeyIndex key = 0; key < run_.keys.size(); ++key) {
+      draft.claims[key] = {draft.content.kind, entry.name(),
+                           draft.content.digest(hash_for(entry, key)).value(), run_.request.note};
+      draft.statements[key].clear();
+      append_statement(draft.statements[key], run_.keys[key].fingerprint(), draft.claims[key]);
+    }
+    return compare_with_list(draft.content, entry);
+  }
+
+  // Has the old signature verified or, without one, a new one made.
+  void ask(Ticket ticket, ByteView old) {
+    File& file = files_[place_of(ticket)];
+    const KeyIndex key = key_of(ticket);
+    const auto send = [&](const auto& message) {
+      old.empty() ? channel_.signing().add(key, message, ticket)
+                  : channel_.verifying().add(key, message, old, ticket);
+    };
+    if (!covers_bytes_) return send(ByteView(file.draft.statements[key]));
+    MessageHasher message =
+        old.empty() ? channel_.signing().begin_message(key) : VerifyQueue::begin_message(old);
+    attempt(file, [&] {
+      const Entry& entry = run_.files[file.draft.index];
+      const HashKind hash = hash_for(entry, key);
+      const Content content =
+          reader_.read(entry, HashSet(hash), [&](ByteView piece) { message.update(piece); });
+      outcome_of(file.draft) = content.outcome(hash);
+      return objection_to_bytes(content, entry, Status::error);
+    });
+    file.failed ? count_down(place_of(ticket)) : send(message);
+  }
+
+  // A callback must not add to the channel, so its requests wait here.
+  void sign_waiting() {
+    while (!to_sign_.empty()) {
+      const Ticket ticket = to_sign_.back();
+      to_sign_.pop_back();
+      ask(ticket, {});
+    }
+  }
+
+  void take_signature(Ticket ticket, ByteView signature) {
+    File& file = files_[place_of(ticket)];
+    if (signature.empty()) {  // a file's bytes need a new nonce, and so are read again
+      if (++file.attempts == kMostAttempts)
+        throw Error(Code::check_failed, "signing stopped: every attempt at a signature was rejected");
+      return to_sign_.push_back(ticket);
+    }
+    const KeyIndex key = key_of(ticket);
+    file.draft.signed_anew = true;
+    file.draft.signatures[key] = {
+        run_.stores.front()->encode(run_.keys[key], file.draft.claims[key], signature)};
+    count_down(place_of(ticket));
+  }
+
+  void count_down(Ticket place) {
+    File& file = files_[place];
+    if (--file.signatures_to_come != 0) return;
+    const Draft& draft = file.draft;
+    if (!file.failed) outcome_of(draft).key = run_.keys[0].fingerprint();
+    for (const auto& store : run_.stores) {
+      if (file.failed) store->pass_over(draft.index);
+      attempt(file, [&] {
+        store->put(run_.files[draft.index], draft);
+        return std::nullopt;
+      });
+    }
+    if (!file.failed) outcome_of(draft).status = draft.signed_anew ? Status::newly_signed : Status::unchanged;
+    files_.give_back(place);
+  }
+
+  const Signing& run_;
+  bool covers_bytes_;
+  ContentReader reader_;
+  TicketTable<File> files_;
+  std::vector<Ticket> to_sign_;
+  Channel channel_;
+};
+
+// The bundle comes last, so that it is written only once all else is on disk.
+void open_stores(Signing& run) {
+  const SignRequest& request = run.request;
+  const Layout& layout = request.layout;
+  run.stores.clear();
+  if (layout.beside == Beside::raw_signature)
+    run.stores.push_back(write_raw_signatures(run.files, run.keys[0], request));
+  if (layout.has_sidecars())
+    run.stores.push_back(write_sidecars(run.files, run.keys, layout, request, run.job));
+  if (!layout.has_bundle()) return;
+  const SlotPool& pool = run.signer.pool(0);
+  BundleOptions bundle = {
+      .path = layout.bundle,
+      .seal_name = request.selection.shard.value_or(Shard{}).name(),
+      .note = request.note,
+      .lines_under_way = std::size_t{pool.batch_size()} * pool.slots_per_thread() * run.job.threads};
+  for (const PublicKey& key : run.keys) bundle.seal_hashes.push_back(request.hash_for(key));
+  run.stores.push_back(
+      write_bundle(run.files, std::move(bundle), request, {run.job.engine.session(), run.verifier}, run.job));
+}
+
+void sign_claims(const Signing& run, std::span<const Claim> claims, std::span<std::string> lines) {
+  const auto take = [&](Ticket key, ByteView signature) {
+    lines[key] = format_line(run.keys[static_cast<KeyIndex>(key)], claims[key], signature);
+  };
+  Channel channel(run.job.engine.session(), &run.signer, take, nullptr, {});
+  for (KeyIndex key = 0; key < claims.size(); ++key) {
+    if (lines[key].empty())
+      channel.signing().add(key, statement_of(run.keys[key].fingerprint(), claims[key]), key);
+  }
+  channel.flush();
+}
+
+// False if another run put a bundle there meanwhile, whose lines must not be lost.
+bool sign_once(Signing& run) {
+  const Layout& layout = run.request.layout;
+  open_stores(run);
+  work_through(
+      run.files, "signing", run.job.on_backend(), [&run] { return SignFlow(run); },
+      layout.has_bundle() ? FileOrder::by_name : FileOrder::apart);
+  const bool all_signed = !layout.has_bundle() || run.job.report.exit() == Exit::good;
+  for (const auto& store : run.stores) {
+    if (!store->finish(all_signed, std::bind_front(sign_claims, std::cref(run)))) return false;
+  }
+  if (!all_signed) {
+    run.job.report.errors.push_back(
+        {Exit::rejected,
+         {Code::bundle_not_written, layout.bundle + " was not written, because some files failed"}});
+  }
+  return true;
+}
+
+// Without its bundle, a file that has no sidecar is not signed after all.
+void withdraw_unwritten(const Layout& layout, Report& report) {
+  for (std::size_t index = 0; layout.has_bundle() && index < report.entries.size(); ++index) {
+    Status& status = report.outcomes[index].status;
+    if (status == Status::newly_signed && (!layout.has_sidecars() || report.entries[index].bundle_only))
+      status = Status::pending;
+  }
+}
+
+}  // namespace
+
+void sign_entries(const SignRequest& request, const SecretKeys& keys, Job& job) {
+  const PublicKeys public_keys = public_halves(keys);
+  Worklist files(job.report.entries);
+  if (!request.trust_digests && request.layout.beside != Beside::raw_signature)
+    files.read_ahead(request.hash_for(public_keys[0]), job, [&job] { return job.engine.is_starting(); });
+  const Plan plan = job.engine.plan_for_files(files.size() * keys.size());
+  Signer signer(job.engine.backend(), keys, plan, request.key_mode);
+  Verifier verifier(job.engine.backend(), public_keys, plan);
+  Signing run = {request, public_keys, job, files, signer, verifier};
+  try {
+    while (!sign_once(run)) std::ranges::generate(job.report.outcomes, [] { return Outcome(); });
+  } catch (...) {
+    withdraw_unwritten(request.layout, job.report);
+    throw;
+  }
+  if (!job.report.errors.empty()) withdraw_unwritten(request.layout, job.report);
+}
+
+}  // namespace falcongpu

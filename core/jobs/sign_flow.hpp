@@ -1,0 +1,11 @@
+// The one way in which files are signed: read, keep or make a signature for each key, and store them.
+#pragma once
+
+#include "core/jobs/sign.hpp"
+
+namespace falcongpu {
+
+// Signs the report's entries, and fills in their outcomes.
+void sign_entries(const SignRequest& request, const SecretKeys& keys, Job& job);
+
+}  // namespace falcongpu

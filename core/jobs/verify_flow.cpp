@@ -1,0 +1,144 @@
+#include "core/jobs/verify_flow.hpp"
+
+#include "core/batch/ticket_table.hpp"
+#include "core/trust/findings.hpp"
+
+namespace falcongpu {
+namespace {
+
+// One thread's share of the files.
+class VerifyFlow {
+ public:
+  VerifyFlow(Worklist& files, const Verification& run, Verifier* verifier, Job& job)
+      : files_(files), run_(run), outcomes_(job.report.outcomes), reader_(job.progress, [this] { flush(); }) {
+    if (verifier == nullptr) return;
+    channel_.emplace(
+        job.engine.session(), nullptr, nullptr, verifier, [this](Ticket ticket, Verdict verdict) {
+          waiting_[ticket >> 32].evidence.attestations[static_cast<u32>(ticket)].verdict = verdict;
+          count_down(ticket >> 32);
+        });
+  }
+
+  void handle(std::size_t index) {
+    const Entry& entry = files_[index];
+    if (entry.settled) return;
+    start_blank();
+    try {
+      run_.store.look_up(index, entry, reader_.opener(), found_);
+      if (found_.is_signed || !entry.skip_unless_named) examine(index);
+    } catch (const FileError& error) {
+      outcomes_[index].conclude(found_.is_signed && error.absent() ? signed_but_absent()
+                                                                   : entry.finding_for(error));
+    }
+  }
+
+  void flush() {
+    if (channel_) channel_->flush();
+  }
+
+ private:
+  // A file whose verdicts are on their way.
+  struct Waiting {
+    std::size_t index = 0;
+    std::size_t verdicts_to_come = 0;
+    Content content;
+    Evidence evidence;
+    std::vector<char> text;  // that its claims borrow, so that the store's own can go
+  };
+
+  // The vectors keep their memory.
+  void start_blank() {
+    found_.is_signed = false;
+    found_.checks.clear();
+    found_.evidence.attestations.clear();
+    found_.evidence = {std::move(found_.evidence.attestations)};
+  }
+
+  Content read(std::size_t index) {
+    if (run_.known != nullptr) return *run_.known;
+    const Evidence& evidence = found_.evidence;
+    HashSet hashes;
+    for (const Attestation& each : evidence.attestations) {
+      if (each.claim) hashes.add(each.claim->digest.kind);
+    }
+    if (hashes == HashSet()) hashes.add(evidence.hash);
+    if (!evidence.covers_bytes) return files_.read(index, hashes, reader_, run_.keep);
+    message_.reset();
+    if (!found_.checks.empty()) message_ = VerifyQueue::begin_message(found_.checks.front().signature);
+    return reader_.read(files_[index], hashes, [this](ByteView piece) {
+      if (message_) message_->update(piece);
+    });
+  }
+
+  void examine(std::size_t index) {
+    const Content content = read(index);
+    if (found_.checks.empty()) {
+      outcomes_[index] = decide(files_[index], content, found_.evidence, run_.policy);
+      return;
+    }
+    const Ticket place = waiting_.take();
+    Waiting& file = waiting_[place];
+    file.index = index;
+    file.content = content;
+    file.verdicts_to_come = found_.checks.size() + 1;  // the extra one keeps it alive through the loop
+    std::swap(file.evidence, found_.evidence);
+    keep_text(file);
+    for (const auto& [at, key, signature] : found_.checks) {
+      const Attestation& attestation = file.evidence.attestations[at];
+      if (attestation.claim) {
+        statement_.clear();
+        append_statement(statement_, attestation.key, *attestation.claim);
+        channel_->verifying().add(key, statement_, signature, place << 32 | at);
+      } else {
+        channel_->verifying().add(key, *message_, signature, place << 32 | at);
+      }
+    }
+    count_down(place);
+  }
+
+  static void keep_text(Waiting& file) {
+    std::size_t size = 0;
+    for (const Attestation& each : file.evidence.attestations)
+      size += each.claim ? each.claim->name.size() + each.claim->note.size() : 0;
+    file.text.resize(size);
+    char* next = file.text.data();
+    for (Attestation& each : file.evidence.attestations) {
+      if (!each.claim) continue;
+      for (std::string_view* text : {&each.claim->name, &each.claim->note}) {
+        *text = {next, text->copy(next, text->size())};
+        next += text->size();
+      }
+    }
+  }
+
+  void count_down(Ticket place) {
+    Waiting& file = waiting_[place];
+    if (--file.verdicts_to_come != 0) return;
+    outcomes_[file.index] = decide(files_[file.index], file.content, file.evidence, run_.policy);
+    waiting_.give_back(place);
+  }
+
+  Worklist& files_;
+  const Verification& run_;
+  std::vector<Outcome>& outcomes_;
+  ContentReader reader_;
+  Lookup found_;
+  Bytes statement_;
+  std::optional<MessageHasher> message_;
+  TicketTable<Waiting> waiting_;
+  std::optional<Channel> channel_;
+};
+
+}  // namespace
+
+void verify_entries(Worklist& files, const Verification& verification, Job& job) {
+  std::optional<Verifier> verifier;
+  if (verification.keys != nullptr) {
+    const Plan plan = job.engine.plan_for_files(files.size());
+    verifier.emplace(job.engine.backend(), *verification.keys, plan);
+  }
+  work_through(files, "verifying", verifier ? job.on_backend() : Context(job),
+               [&] { return VerifyFlow(files, verification, verifier ? &*verifier : nullptr, job); });
+}
+
+}  // namespace falcongpu

@@ -1,0 +1,89 @@
+// A bundle read on several threads: what each key's lines say, and whether they count.
+#pragma once
+
+#include <deque>
+#include <memory_resource>
+
+#include "core/base/context.hpp"
+#include "core/batch/session.hpp"
+#include "core/files/input.hpp"
+#include "core/trust/decide.hpp"
+
+namespace falcongpu {
+
+inline constexpr u64 kUsualLineBytes = 1100;
+
+// A line without its signature, which is checked as it passes and is most of its size.
+struct BundleLine {
+  std::string_view name;
+  const std::string* note;
+  const Algorithm* algorithm;
+  u64 number;
+  u64 offset;
+  u32 length;
+  Fingerprint key;
+  Digest digest;
+  Kind kind;
+  Verdict verdict;  // unchecked for a key that is not ours
+
+  [[nodiscard]] Claim claim() const { return {kind, name, digest, *note}; }
+  [[nodiscard]] Attestation attestation() const { return {key, verdict, claim()}; }
+};
+
+using BundleLines = std::vector<const BundleLine*>;
+
+struct KeyLines {
+  Fingerprint key;
+  std::optional<KeyIndex> ours;
+  BundleLines in_order;  // seals too
+  BundleLines by_name;   // without seals
+  std::string fault;     // why they do not count, with the place; empty if they do
+
+  [[nodiscard]] const BundleLine* find(std::string_view name) const;
+};
+
+// Checks the signatures of the lines by its keys.
+struct LineChecker {
+  Session& session;
+  Verifier& verifier;
+};
+
+class BundleIndex {
+ public:
+  // Without a checker, no key is ours. Calls once_read() when the threads are done, and only one has work
+  // left.
+  BundleIndex(
+      const NamedInput& input, const Context& context, const LineChecker* checker = nullptr,
+      const std::function<void()>& once_read = [] {});
+
+  // About how many lines a bundle holds, from its size.
+  static u64 estimate_lines(const NamedInput& input);
+
+  [[nodiscard]] const std::vector<KeyLines>& keys() const { return keys_; }
+  // The first line that does not parse, with its place; empty if all do. Reading stops there.
+  [[nodiscard]] const std::string& fault() const { return fault_; }
+  [[nodiscard]] bool has_unknown_format() const { return unknown_format_; }
+
+ private:
+  class Reader;
+  class Parser;
+
+  void group_by_key(const LineChecker* checker, const std::string& origin, unsigned threads);
+
+  struct Chunk {
+    std::pmr::monotonic_buffer_resource memory{1 << 14};  // of the lines and their names, freed at once
+    std::pmr::deque<BundleLine> lines{&memory};
+    std::deque<std::string> notes;
+    u64 lines_passed = 0;
+    u64 fault_line = 0;
+    std::string fault;
+    bool unknown_format = false;
+  };
+
+  std::deque<Chunk> chunks_;
+  std::vector<KeyLines> keys_;
+  std::string fault_;
+  bool unknown_format_ = false;
+};
+
+}  // namespace falcongpu

@@ -1,0 +1,37 @@
+// One sealed file of lines for the whole set.
+#pragma once
+
+#include "core/entries/worklist.hpp"
+#include "core/stores/bundle_index.hpp"
+#include "core/stores/store.hpp"
+
+namespace falcongpu {
+
+// One key's lines, which have passed the seal rules.
+class BundleReader final : public StoreReader {
+ public:
+  // `name` stands in for the entries' own.
+  BundleReader(const KeyLines& lines, const std::optional<std::string>& name) : lines_(lines), name_(name) {}
+
+  // Of the names that a loosely named file could have, the longest. Null if there is none.
+  [[nodiscard]] const BundleLine* line_for(std::size_t index, const Entry& entry) const;
+  void look_up(std::size_t index, const Entry& entry, Opener& opener, Lookup& found) const override;
+
+ private:
+  const KeyLines& lines_;
+  const std::optional<std::string>& name_;
+};
+
+struct BundleOptions {
+  std::string path;
+  std::string seal_name;
+  std::string_view note;
+  std::vector<HashKind> seal_hashes;  // one for each key
+  std::size_t lines_under_way;        // the most that the back end may hold
+};
+
+// Waits for any other signer of that bundle, and reads what is there. `checker` has the run's own keys.
+std::unique_ptr<StoreWriter> write_bundle(Worklist& files, BundleOptions bundle, WriteOptions options,
+                                          const LineChecker& checker, const Context& context);
+
+}  // namespace falcongpu

@@ -1,0 +1,103 @@
+#include "core/stores/raw_store.hpp"
+
+#include "core/files/small_files.hpp"
+#include "core/stores/signature_files.hpp"
+#include "core/trust/findings.hpp"
+
+namespace falcongpu {
+namespace {
+
+std::string raw_path(const Entry& entry) { return concat(entry.path, kRawEnding); }
+
+class RawReader final : public StoreReader {
+ public:
+  explicit RawReader(const PublicKeys& keys) : keys_(keys) {}
+
+  // A raw signature does not say whose it is, so each key of its algorithm is tried.
+  void look_up(std::size_t /*index*/, const Entry& entry, Opener& /*opener*/, Lookup& found) const override {
+    Evidence& evidence = found.evidence;
+    found.raw_signature = read_raw_signature(raw_path(entry), entry.signature_file);
+    found.is_signed = evidence.covers_bytes = found.raw_signature.has_value();
+    if (!found.raw_signature) {
+      evidence.otherwise = no_signature_beside(entry, kRawEnding);
+      return;
+    }
+    const Algorithm* const algorithm = algorithm_of_signature(*found.raw_signature);
+    evidence.otherwise =
+        algorithm == nullptr
+            ? bad_signature(Verdict::malformed, raw_path(entry))
+            : Finding{Status::invalid,
+                      {Code::raw_forged,
+                       "the file, its raw signature or the key is not the one that was signed with"}};
+    for (KeyIndex key = 0; key < keys_.size(); ++key) {
+      if (&keys_[key].algorithm() != algorithm) continue;
+      found.checks.push_back({evidence.attestations.size(), key, *found.raw_signature});
+      evidence.attestations.push_back({keys_[key].fingerprint()});
+    }
+  }
+
+ private:
+  const PublicKeys& keys_;
+};
+
+class RawWriter final : public StoreWriter {
+ public:
+  RawWriter(const Worklist& files, const PublicKey& key, WriteOptions options)
+      : algorithm_(key.algorithm()),
+        options_(options),
+        files_(SmallFileWriter::best_for(files.size()), files.size() == 0 ? "" : files[0].path) {}
+
+  [[nodiscard]] bool covers_bytes() const override { return true; }
+
+  [[nodiscard]] std::string encode(const PublicKey& /*key*/, const Claim& /*claim*/,
+                                   ByteView signature) const override {
+    std::string bytes(text_of(signature));
+    if (options_.pad) bytes.resize(algorithm_.sizes().padded_signature);
+    return bytes;
+  }
+
+  std::optional<Finding> read_old(const Entry& entry, Opener& /*opener*/, Draft& draft) const override {
+    Bytes& old = draft.old_raw_signature;
+    old = options_.force ? Bytes()
+                         : read_raw_signature(raw_path(entry), entry.signature_file).value_or(Bytes());
+    if (old.empty() || looks_like_signature(old)) return std::nullopt;
+    return in_the_way(concat(raw_path(entry), " is not a Falcon signature"));
+  }
+
+  std::optional<Finding> reuse_old(const Entry& /*entry*/, Draft& draft) const override {
+    const Bytes& old = draft.old_raw_signature;
+    // Only padding leaves a zero byte at the end.
+    if (algorithm_of_signature(old) == &algorithm_ &&
+        (options_.pad ? old.size() == algorithm_.sizes().padded_signature : old.back() != 0))
+      draft.signatures.front() = {std::string(text_of(old)), old};
+    return std::nullopt;
+  }
+
+  void put(const Entry& entry, const Draft& draft) override {
+    draft.signed_anew ? files_.write(raw_path(entry), draft.signatures.front().text)
+                      : files_.keep(raw_path(entry));
+  }
+
+  bool finish(bool /*all_signed*/, const SignClaims& /*sign*/) override {
+    files_.finish();
+    return true;
+  }
+
+ private:
+  const Algorithm& algorithm_;
+  WriteOptions options_;
+  SmallFileWriter files_;
+};
+
+}  // namespace
+
+std::unique_ptr<StoreReader> read_raw_signatures(const PublicKeys& keys) {
+  return std::make_unique<RawReader>(keys);
+}
+
+std::unique_ptr<StoreWriter> write_raw_signatures(const Worklist& files, const PublicKey& key,
+                                                  WriteOptions options) {
+  return std::make_unique<RawWriter>(files, key, options);
+}
+
+}  // namespace falcongpu

@@ -1,0 +1,217 @@
+#include "core/stores/sidecar_store.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <filesystem>
+
+#include "core/files/paths.hpp"
+#include "core/files/small_files.hpp"
+#include "core/formats/names.hpp"
+#include "core/stores/signature_files.hpp"
+#include "core/trust/findings.hpp"
+
+namespace falcongpu {
+namespace {
+
+std::string sidecar_path(const Entry& entry) {
+  std::string path;
+  path.reserve(entry.path.size() + kSidecarEnding.size());
+  path.append(entry.path).append(kSidecarEnding);
+  return path;
+}
+
+class SidecarReader final : public StoreReader {
+ public:
+  explicit SidecarReader(const PublicKeys& keys) : keys_(keys) {}
+
+  void look_up(std::size_t /*index*/, const Entry& entry, Opener& opener, Lookup& found) const override {
+    Evidence& evidence = found.evidence;
+    found.sidecar = read_sidecar(sidecar_path(entry), entry.signature_file, &opener);
+    found.is_signed = found.sidecar.has_value();
+    if (!found.sidecar) {
+      evidence.otherwise = no_signature_beside(entry, kSidecarEnding);
+      return;
+    }
+    for (const Sidecar::Entry& each : found.sidecar->entries) {
+      const Line& line = each.line;
+      const std::optional<KeyIndex> key = keys_.find(line.key);
+      if (!key) continue;
+      const bool fits = line.algorithm == &keys_[*key].algorithm();
+      if (fits) found.checks.push_back({evidence.attestations.size(), *key, line.signature});
+      evidence.attestations.push_back(
+          {line.key, fits ? Verdict::unchecked : Verdict::malformed, line.claim()});
+    }
+    if (!evidence.attestations.empty()) return;
+    if (found.sidecar->fault.empty()) evidence.stranger = found.sidecar->entries.front().line.key;
+    evidence.otherwise = evidence.stranger
+                             ? signed_by_others(*evidence.stranger)
+                             : Finding{Status::malformed, {Code::damaged_signature, found.sidecar->fault}};
+  }
+
+ private:
+  const PublicKeys& keys_;
+};
+
+class SidecarWriter final : public StoreWriter {
+ public:
+  // Folders made on the way reach the disk with their file system.
+  SidecarWriter(const Worklist& files, const PublicKeys& keys, const Layout& layout, WriteOptions options,
+                const Context& context)
+      : keys_(keys),
+        has_bundle_(layout.has_bundle()),
+        options_(options),
+        context_(context),
+        files_(options.trust_digests ? Durable::later : SmallFileWriter::best_for(files.size()),
+               files.size() == 0 ? "" : files[0].path) {}
+
+  std::optional<Finding> read_old(const Entry& entry, Opener& opener, Draft& draft) const override {
+    const bool may_have_one = !entry.bundle_only && entry.signature_file != KnownType::absent;
+    draft.old_sidecar =
+        may_have_one ? read(sidecar_path(entry), entry.signature_file, &opener) : std::nullopt;
+    if (draft.old_sidecar) add_hashes_of_others(*draft.old_sidecar, draft.hashes);
+    return std::nullopt;
+  }
+
+  // For each key, the first line that says what this run would.
+  std::optional<Finding> reuse_old(const Entry& entry, Draft& draft) const override {
+    if (!draft.old_sidecar || options_.force) return std::nullopt;
+    for (const Sidecar::Entry& each : draft.old_sidecar->entries) {
+      const std::optional<KeyIndex> key = keys_.find(each.line.key);
+      if (key && draft.signatures[*key].text.empty() && each.line.algorithm == &keys_[*key].algorithm() &&
+          each.line.claim() == draft.claims[*key])
+        draft.signatures[*key] = {draft.old_sidecar->text_of(each), each.line.signature};
+    }
+    return objection_to(*draft.old_sidecar, entry);
+  }
+
+  void put(const Entry& entry, const Draft& draft) override {
+    constexpr int kMostTries = 100;
+    if (entry.bundle_only) return;
+    const std::string path = sidecar_path(entry);
+    if (draft.old_sidecar) {
+      // To a bundle, a link in a sidecar's place is a file like any other.
+      const bool must_not_stay = has_bundle_ && std::filesystem::is_symlink(path);
+      if (!must_not_stay && merge(entry, draft, draft.content, *draft.old_sidecar).is_as_before)
+        return files_.keep(path);
+    } else {
+      std::error_code reported_below;
+      if (options_.trust_digests) std::filesystem::create_directories(folder_of(path), reported_below);
+      if (files_.create(path, merge(entry, draft, draft.content, {}).text)) return;
+    }
+    for (int tries = 0; tries < kMostTries; ++tries) {
+      if (replace(entry, draft)) return;
+    }
+    throw FileError(Code::sidecar_contended, concat(path, " keeps being replaced by another program"));
+  }
+
+  bool finish(bool /*all_signed*/, const SignClaims& /*sign*/) override {
+    files_.finish();
+    return true;
+  }
+
+ private:
+  struct Merged {
+    std::string text;
+    bool is_as_before = false;
+    std::vector<Explanation> warnings;
+  };
+
+  // When forced, one that we may not read counts as damaged.
+  std::optional<Sidecar> read(const std::string& path, KnownType type = KnownType::unknown,
+                              Opener* opener = nullptr) const {
+    try {
+      return read_sidecar(path, type, opener);
+    } catch (const FileError& error) {
+      if (!options_.force || faccessat(AT_FDCWD, path.c_str(), R_OK, AT_EACCESS) == 0) throw;
+      return Sidecar{{}, error.what()};
+    }
+  }
+
+  // Why the run must leave that sidecar alone, if it must.
+  [[nodiscard]] std::optional<Finding> objection_to(const Sidecar& old, const Entry& entry) const {
+    if (options_.force) return std::nullopt;
+    if (old.foreign) return in_the_way(old.fault.empty() ? sidecar_path(entry) + " is a bundle" : old.fault);
+    for (const Sidecar::Entry& each : old.entries) {
+      if (differ_by_leading_folders(each.line.name, entry.name())) return shifted_name(each.line.name);
+    }
+    return std::nullopt;
+  }
+
+  // Those that tell whether other keys' lines still hold.
+  void add_hashes_of_others(const Sidecar& old, HashSet& hashes) const {
+    for (const Sidecar::Entry& each : old.entries) {
+      if (!keys_.find(each.line.key)) hashes.add(each.line.digest.kind);
+    }
+  }
+
+  [[nodiscard]] Merged merge(const Entry& entry, const Draft& draft, const Content& content,
+                             const Sidecar& old) const {
+    Merged merged;
+    std::size_t old_size = 0;
+    bool all_stay = old.fault.empty();
+    for (const Sidecar::Entry& each : old.entries) {
+      const Line& line = each.line;
+      const std::string kept = old.text_of(each);
+      old_size += kept.size();
+      if (const std::optional<KeyIndex> key = keys_.find(line.key)) {
+        all_stay &= draft.signatures[*key].text == kept;
+      } else if (line.name == entry.name() && content.is(line.kind, line.digest)) {
+        merged.text += kept;
+      } else {
+        all_stay = false;
+        merged.warnings.push_back({Code::dropped_lines,
+                                   concat(entry.name(), ": dropped the line of key ", to_hex(line.key),
+                                          ", as it no longer describes the file"),
+                                   "file"});
+      }
+    }
+    for (const Draft::Signature& ours : draft.signatures) merged.text += ours.text;
+    if (merged.text.size() > kLargestSidecar)
+      throw FileError(Code::sidecar_too_large, sidecar_path(entry) + " would be larger than 16 MiB");
+    merged.is_as_before = all_stay && merged.text.size() == old_size;
+    if (!old.fault.empty())
+      merged.warnings.push_back({Code::none, "replaced a damaged sidecar: " + old.fault});
+    return merged;
+  }
+
+  // Another signer may have written the sidecar since it was read, so it is read again under the lock.
+  [[nodiscard]] bool replace(const Entry& entry, const Draft& draft) {
+    const std::string path = sidecar_path(entry);
+    const ReplacementLock lock(path);
+    const Sidecar now = read(path).value_or(Sidecar{});
+    if (const std::optional<Finding> objection = objection_to(now, entry))
+      throw FileError(objection->why.code, objection->why.detail);
+    Content content = draft.content;
+    HashSet needed;
+    add_hashes_of_others(now, needed);
+    for (const HashKind kind : kHashKinds) {
+      if (needed.has(kind) && !content.digest(kind) && !options_.trust_digests)
+        content.set(ContentReader(context_.progress).read(entry, HashSet(kind)).digest(kind).value());
+    }
+    Merged merged = merge(entry, draft, content, now);
+    if (!files_.replace(path, merged.text, lock)) return false;
+    for (Explanation& warning : merged.warnings) context_.warnings.add(std::move(warning));
+    return true;
+  }
+
+  const PublicKeys& keys_;
+  bool has_bundle_;
+  WriteOptions options_;
+  const Context& context_;
+  SmallFileWriter files_;
+};
+
+}  // namespace
+
+std::unique_ptr<StoreReader> read_sidecars(const PublicKeys& keys) {
+  return std::make_unique<SidecarReader>(keys);
+}
+
+std::unique_ptr<StoreWriter> write_sidecars(const Worklist& files, const PublicKeys& keys,
+                                            const Layout& layout, WriteOptions options,
+                                            const Context& context) {
+  return std::make_unique<SidecarWriter>(files, keys, layout, options, context);
+}
+
+}  // namespace falcongpu

@@ -1,0 +1,14 @@
+// A file of signature lines beside each file. Other keys' lines stay in it while they describe the file.
+#pragma once
+
+#include "core/entries/worklist.hpp"
+#include "core/stores/store.hpp"
+
+namespace falcongpu {
+
+std::unique_ptr<StoreReader> read_sidecars(const PublicKeys& keys);
+std::unique_ptr<StoreWriter> write_sidecars(const Worklist& files, const PublicKeys& keys,
+                                            const Layout& layout, WriteOptions options,
+                                            const Context& context);
+
+}  // namespace falcongpu

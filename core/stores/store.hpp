@@ -1,0 +1,102 @@
+// Where signatures are kept. A store gives them to the verify flow, and takes them from the sign flow.
+#pragma once
+
+#include "core/formats/sidecar.hpp"
+#include "core/trust/decide.hpp"
+
+namespace falcongpu {
+
+enum class Beside : u8 { nothing, sidecar, raw_signature };
+
+// Which stores a job uses.
+struct Layout {
+  Beside beside = Beside::sidecar;  // each file
+  std::string bundle = {};          // its path; empty for none
+
+  [[nodiscard]] bool has_bundle() const { return !bundle.empty(); }
+  [[nodiscard]] bool has_sidecars() const { return beside == Beside::sidecar; }
+  // That of the signature beside each file; empty if there is none.
+  [[nodiscard]] std::string_view ending() const {
+    return has_sidecars() ? kSidecarEnding : beside == Beside::raw_signature ? kRawEnding : "";
+  }
+};
+
+// What a store found for one file. A thread uses one again and again.
+struct Lookup {
+  // An attestation whose verdict is still to be found.
+  struct Check {
+    std::size_t attestation;
+    KeyIndex key;
+    ByteView signature;
+  };
+
+  bool is_signed = false;  // by anyone
+  Evidence evidence;
+  std::vector<Check> checks;
+  std::optional<Sidecar> sidecar;  // the views above point into these two
+  std::optional<Bytes> raw_signature;
+};
+
+// Any thread may use one.
+class StoreReader {
+ public:
+  virtual ~StoreReader() = default;
+  // Fills in `found`, which comes blank. Throws a FileError.
+  virtual void look_up(std::size_t index, const Entry& entry, Opener& opener, Lookup& found) const = 0;
+};
+
+// A file whose signatures are on their way. The vectors have an element for each of the run's keys.
+struct Draft {
+  struct Signature {
+    std::string text;     // as the store keeps it; empty until there is one
+    ByteView unverified;  // of an old one, which may stay if this verifies
+  };
+
+  std::size_t index = 0;
+  HashSet hashes;  // to read the file with
+  Content content;
+  std::vector<Claim> claims;
+  std::vector<Bytes> statements;
+  std::vector<Signature> signatures;
+  bool signed_anew = false;
+  std::optional<Sidecar> old_sidecar;
+  Bytes old_raw_signature;
+};
+
+// What a run asks of its stores.
+struct WriteOptions {
+  bool force = false;
+  bool pad = false;
+  bool trust_digests = false;  // the files need not be there
+};
+
+// Any thread may call all but finish(). Those that concern a file throw a FileError, or return what fails it.
+class StoreWriter {
+ public:
+  // Given a claim for each key, fills in those of the lines that are empty.
+  using SignClaims = std::function<void(std::span<const Claim>, std::span<std::string> lines)>;
+
+  virtual ~StoreWriter() = default;
+
+  // Whether its signatures are of the files' own bytes, not of claims about them.
+  [[nodiscard]] virtual bool covers_bytes() const { return false; }
+  [[nodiscard]] virtual std::string encode(const PublicKey& key, const Claim& claim,
+                                           ByteView signature) const {
+    return format_line(key, claim, signature);
+  }
+
+  // One that must write in order calls hand_on() to get this thread's earlier files, and then waits.
+  virtual void make_room_for(std::size_t /*index*/, const std::function<void()>& /*hand_on*/) {}
+  // Before the file is read. It adds the hashes that it will need.
+  virtual std::optional<Finding> read_old(const Entry& entry, Opener& opener, Draft& draft) const = 0;
+  // After that, and once the draft has its claims. It fills in the old signatures that say the same.
+  virtual std::optional<Finding> reuse_old(const Entry& entry, Draft& draft) const = 0;
+  // Each entry comes to one of these two.
+  virtual void put(const Entry& entry, const Draft& draft) = 0;
+  virtual void pass_over(std::size_t /*index*/) {}
+
+  // Gets everything to disk. False if another run got there first, so that all must be done again.
+  [[nodiscard]] virtual bool finish(bool all_signed, const SignClaims& sign) = 0;
+};
+
+}  // namespace falcongpu

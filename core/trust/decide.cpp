@@ -1,0 +1,109 @@
+#include "core/trust/decide.hpp"
+
+#include <algorithm>
+
+#include "core/files/paths.hpp"
+#include "core/formats/names.hpp"
+#include "core/formats/sidecar.hpp"
+#include "core/trust/findings.hpp"
+
+namespace falcongpu {
+namespace {
+
+constexpr std::array kNearestFirst = {Status::valid,   Status::wrong_note, Status::renamed,
+                                      Status::changed, Status::invalid,    Status::malformed};
+
+Finding changed(const Claim& claim, const Content& content) {
+  if (claim.kind == content.kind) {
+    return {Status::changed,
+            {Code::forged, claim.kind == Kind::link ? "the link's target is not the one that was signed"
+                                                    : "its content is not what was signed"}};
+  }
+  return {
+      Status::changed,
+      {claim.kind == Kind::link ? Code::link_followed : Code::forged,
+       concat("it was signed as a ", name_of(claim.kind), ", but was read as a ", name_of(content.kind))}};
+}
+
+bool accepts_name(const Policy& policy, std::string_view signed_name, const Entry& entry) {
+  if (policy.any_name) return true;
+  if (policy.name) return signed_name == *policy.name;
+  return signed_name == entry.name() ||
+         (entry.name_is_loose && is_suffix_of(signed_name, absolute_path(entry.path)));
+}
+
+std::optional<Finding> compare_with_claim(const Claim& claim, const Content& content, const Entry& entry,
+                                          const Policy& policy) {
+  if (!content.is(claim.kind, claim.digest)) return changed(claim, content);
+  if (!accepts_name(policy, claim.name, entry)) {
+    const Code code = entry.origin == Origin::operand                       ? Code::renamed_operand
+                      : differ_by_leading_folders(claim.name, entry.name()) ? Code::renamed_by_root
+                                                                            : Code::renamed;
+    return Finding{Status::renamed, {code, concat("it was signed as ", claim.name), std::string(claim.name)}};
+  }
+  if (policy.note && claim.note != *policy.note)
+    return Finding{Status::wrong_note,
+                   {Code::wrong_note, concat("it was signed with the note \"", claim.note, "\"")}};
+  return std::nullopt;
+}
+
+Finding judge(const Attestation& attestation, const Content& content, const Entry& entry,
+              const Policy& policy) {
+  if (attestation.verdict != Verdict::valid)
+    return bad_signature(attestation.verdict, concat(entry.path, kSidecarEnding));
+  std::optional<Finding> objection;
+  if (attestation.claim) objection = compare_with_claim(*attestation.claim, content, entry, policy);
+  if (!objection) objection = compare_with_list(content, entry);
+  return objection ? std::move(*objection) : Finding{Status::valid};
+}
+
+}  // namespace
+
+Outcome decide(const Entry& entry, const Content& content, const Evidence& evidence, const Policy& policy) {
+  Outcome outcome = content.outcome(evidence.hash);
+  if (auto objection =
+          evidence.covers_bytes ? objection_to_bytes(content, entry, Status::invalid) : std::nullopt) {
+    outcome.conclude(std::move(*objection));
+    return outcome;
+  }
+  try_keys(evidence.attestations.size(), [&](std::size_t index) -> std::size_t {
+    const Attestation& attestation = evidence.attestations[index];
+    // Without a claim, nothing says that a signature which fails was ever that key's.
+    if (!attestation.claim && attestation.verdict != Verdict::valid) return kNearestFirst.size();
+    outcome.conclude(judge(attestation, content, entry, policy));
+    outcome.key = attestation.key;
+    if (attestation.claim) outcome.digest = content.digest(attestation.claim->digest.kind);
+    return std::ranges::find(kNearestFirst, outcome.status) - kNearestFirst.begin();
+  });
+  if (outcome.status == Status::pending) {
+    outcome.conclude(evidence.otherwise);
+    outcome.key = evidence.stranger;
+  }
+  return outcome;
+}
+
+std::optional<Finding> compare_with_list(const Content& content, const Entry& entry) {
+  if (!entry.listed) return std::nullopt;
+  const auto differs = [](std::string how) {
+    return Finding{Status::changed, {Code::differs_from_list, std::move(how)}};
+  };
+  const Listed& listed = *entry.listed;
+  if (listed.size && content.size && listed.size != content.size)
+    return differs(concat("it has ", counted(*content.size, "byte"), ", but is listed with ",
+                          with_commas(*listed.size)));
+  for (const std::optional<Digest>& digest : Content::as_listed(listed).digests) {
+    if (digest && !content.is(Kind::file, *digest))
+      return differs(concat("its ", name_of(digest->kind), " digest is not the listed one"));
+  }
+  return std::nullopt;
+}
+
+std::optional<Finding> objection_to_bytes(const Content& content, const Entry& entry, Status status) {
+  if (!content.has_reserved_prefix) return compare_with_list(content, entry);
+  return Finding{
+      status,
+      {Code::reserved_prefix, concat("it starts with ", kReservedPrefix,
+                                     ", so a raw signature of it could pass for a signature line")}};
+}
+
+}  // namespace falcongpu

@@ -1,0 +1,69 @@
+"""Each layer includes only those below it, and core leaves the process and the command line alone."""
+
+import re
+
+import pytest
+from support import BINARY, SOURCE, shell
+
+DECLARED = re.findall(
+    r"^falcongpu_layer\((\w+)(?: USES ([a-z ]+))?", (SOURCE / "core/CMakeLists.txt").read_text(), re.M
+)
+USES = {name: uses.split() for name, uses in DECLARED} | {"kernels": ["batch"], "device": ["falcon"]}
+# Facts about the machine that are found once, a thread's own bindings, and the reference's table of roots.
+CONSTANT = ("machine_limits()", "usable_vector_units()", "current_stop", "~StackWipe()::lowest", "reference::")
+
+
+def within_reach(layer):
+    return {layer}.union(*map(within_reach, USES[layer]))
+
+
+def sources_of(layer):
+    folder = SOURCE / ("kernels" if layer == "kernels" else f"core/{layer}")
+    return {
+        path: path.read_text() for path in folder.rglob("*") if path.suffix in (".cpp", ".hpp", ".h", ".cu", ".cuh")
+    }
+
+
+def upward_includes(layer, text):
+    paths = re.findall(r'#\s*include\s*(?:"|<(?=core/|cli/|kernels/|tests/))([^">]+)', text)
+    return [p for p in paths if ".." in p or p.removeprefix("core/").partition("/")[0] not in within_reach(layer)]
+
+
+def test_every_folder_of_core_is_a_layer():
+    assert {path.name for path in (SOURCE / "core").iterdir() if path.is_dir()} | {"kernels"} == set(USES)
+
+
+@pytest.mark.parametrize("layer", USES)
+def test_no_include_goes_upwards(layer):
+    assert upward_includes(layer, '#include "cli/options.hpp"\n#include <vector>') == ["cli/options.hpp"]
+    assert {path: found for path, text in sources_of(layer).items() if (found := upward_includes(layer, text))} == {}
+
+
+@pytest.mark.parametrize("layer", USES)
+def test_core_names_no_flag_and_sets_nothing_for_the_process(layer):
+    for path, text in sources_of(layer).items():
+        words = " ".join(re.findall(r'"(?:[^"\\\n]|\\.)*"|//.*', text))
+        assert not re.findall(r"(?<![\w-])(?:--[a-z]+|-[kpoaq]\b)", words), path
+        assert not re.findall(r"\b(?:setenv|putenv|getenv|sigaction|signal|mallopt|setrlimit|chdir|umask)\(", text), (
+            path
+        )
+
+
+def test_core_keeps_no_variable_for_the_process_and_no_trace_of_the_benchmarks():
+    libraries = sorted((BINARY.parent / "core").glob("libfalcongpu_*.a"))
+    if not libraries:
+        pytest.skip("the program is not in its build folder")
+    symbols = shell("objdump", "--syms", "--demangle", *libraries).splitlines()
+    variables = [line for line in symbols if re.search(r"\s\.t?(bss|data)(?!\.rel\.ro)\S*\s.*falcongpu::", line)]
+    assert any("current_stop" in line for line in variables)
+    assert [line for line in variables if not any(name in line for name in CONSTANT)] == []
+
+
+def test_the_copy_that_bench_samples_shares_no_instrumented_code():
+    library = BINARY.parent / "cli/libfalcongpu_profiled.a"
+    if not library.exists():
+        pytest.skip("this build has no such copy")
+    sections = shell("objdump", "--reloc", library).split("RELOCATION RECORDS FOR ")
+    instrumented = {section.partition(":")[0] for section in sections if "current_phase" in section}
+    assert instrumented
+    assert {name for name in instrumented if "_Z" in name and "rofiled" not in name} == set()
