@@ -23,7 +23,7 @@ bool too_many_retries(Degree degree, u32 retries, u32 attempts) {
 // An attempt is a Gaussian of width sigma in 2 n dimensions, above the lattice's smoothing parameter, so its
 // squared norm is sigma^2 times a chi-square with 2 n degrees of freedom. For a mean of r times 2 n sigma^2
 // over k attempts, on either side, the surprise is k n (r - 1 - ln r). Seeing only those that were not
-// retried raises the odds by at most (1 - p)^-k.
+// retried raises the odds by a factor of at most 1 / (1 - p)^k.
 bool mean_norm_is_off(Degree degree, u64 norms, u32 signatures) {
   if (signatures == 0) return false;
   return with_degree(degree, [&]<int LogN>() {

@@ -20,7 +20,8 @@ bool holds_secret_key(const std::string& path) {
     SecretBytes start(kEnough);
     start.resize(read_some(input.descriptor(), {reinterpret_cast<char*>(start.data()), start.size()}, path));
     return is_secret_key(start);
-  } catch (const FileError&) {
+  } catch (const FileError& error) {
+    if (error.code() == Code::system_failed) throw;  // what a failing disk hides may be a key
     return false;
   }
 }

@@ -110,7 +110,7 @@ auto naming_origin(const std::string& origin, Open open) {
   try {
     return open();
   } catch (const Error& error) {
-    throw Error(error.code(), concat(origin, ": ", error.what()));
+    throw Error(error.code(), concat(origin, ": ", error.what()), error.why().subject);
   }
 }
 

@@ -53,7 +53,7 @@ constexpr std::array<Parameters, 2> kParameterSets = {{
 
 int64_t mod_q(int64_t x) { return (x % q + q) % q; }
 
-// The residue between -q/2 and q/2.
+// The residue that is nearest to zero.
 int64_t centred(int64_t x) { return mod_q(x + q / 2) - q / 2; }
 
 // The schoolbook product, with x^n = -1.

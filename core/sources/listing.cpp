@@ -41,7 +41,7 @@ void require_shard_outputs_outside(const Scope& scope, const std::string& folder
 void add_operands(const Filter& filter, Listing& listing, const Context& context) {
   const Selection& selection = filter.scope().selection;
   if (!selection.root && std::ranges::count_if(selection.paths, is_folder) > 1) {
-    throw Error(Code::needs_root, "several folders need a root, which tells their files' names apart");
+    throw Error(Code::needs_root, "several folders were given, and nothing tells their files' names apart");
   }
   if (selection.root) listing.root_prefix = as_prefix(*selection.root);
   Entries operands;

@@ -12,7 +12,8 @@ namespace falcongpu {
 
 std::string start_of_file(const std::string& path) try {
   return InputFile(path, Links::follow).read_at(0, 4096);
-} catch (const FileError&) {
+} catch (const FileError& error) {
+  if (error.code() == Code::system_failed) throw;  // what a failing disk hides must not be replaced
   return "";
 }
 

@@ -99,6 +99,10 @@ Seeds signature_seeds() {
   return {fixture("format-1/raw-a/app.hex.falcon"), fixture("format-1/raw-b/app.hex.falcon")};
 }
 
+std::string_view unpadded(std::string_view signature) {
+  return signature.substr(0, signature.find_last_not_of('\0') + 1);
+}
+
 bool signatures(std::string_view input) {
   static const std::array backends = {make_scalar_backend(), make_cpu_backend()};
   static Verifier scalar(*backends[0], trusted(), {1, 4});
@@ -111,8 +115,8 @@ bool signatures(std::string_view input) {
     require(verdict == verdict_of_small_verifier(tried, bytes_of(input)), "the verifier for devices agrees");
     require((verdict != Verdict::malformed) == fits, "only what does not decode is malformed");
     static const Seeds genuine = signature_seeds();
-    const std::string_view unpadded = input.substr(0, input.find_last_not_of('\0') + 1);
-    require((verdict == Verdict::valid) == (fits && unpadded == genuine.at(static_cast<std::size_t>(tried))),
+    const bool is_genuine = unpadded(input) == unpadded(genuine.at(static_cast<std::size_t>(tried)));
+    require((verdict == Verdict::valid) == (fits && is_genuine),
             "the genuine signature is valid, and no other");
   }
   if (algorithm == nullptr) return false;

@@ -9,8 +9,11 @@ DECLARED = re.findall(
     r"^falcongpu_layer\((\w+)(?: USES ([a-z ]+))?", (SOURCE / "core/CMakeLists.txt").read_text(), re.M
 )
 USES = {name: uses.split() for name, uses in DECLARED} | {"kernels": ["batch"], "device": ["falcon"]}
-# Facts about the machine that are found once, a thread's own bindings, and the reference's table of roots.
-CONSTANT = ("machine_limits()", "usable_vector_units()", "current_stop", "~StackWipe()::lowest", "reference::")
+# What is found or worked out once, a thread's own bindings, and constants that GCC leaves in writable memory.
+CONSTANT = re.compile(
+    r"machine_limits\(\)|usable_vector_units\(\)|algorithm\(falcongpu::HashKind\)|reference::root\("
+    r"|current_stop|~StackWipe\(\)::lowest|::k[A-Z]\w+$"
+)
 
 
 def within_reach(layer):
@@ -56,7 +59,7 @@ def test_core_keeps_no_variable_for_the_process_and_no_trace_of_the_benchmarks()
     symbols = shell("objdump", "--syms", "--demangle", *libraries).splitlines()
     variables = [line for line in symbols if re.search(r"\s\.t?(bss|data)(?!\.rel\.ro)\S*\s.*falcongpu::", line)]
     assert any("current_stop" in line for line in variables)
-    assert [line for line in variables if not any(name in line for name in CONSTANT)] == []
+    assert [line for line in variables if not CONSTANT.search(line)] == []
 
 
 def test_the_copy_that_bench_samples_shares_no_instrumented_code():
