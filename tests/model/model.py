@@ -164,8 +164,11 @@ class Model:
         return self.command.shard and any(under(path, resolve(self.disk, folder)) for folder in self.folders)
 
     def add(self, entry):
-        if entry.name in self.entries:
-            self.repeated.add(entry.name)
+        if met := self.entries.get(entry.name):
+            if self.command.root and entry.name.endswith((".fsig", ".falcon")) and met.walked != entry.walked:
+                entry = met if met.walked else entry
+            else:
+                self.repeated.add(entry.name)
         self.entries[entry.name] = entry
 
     def walk(self, name, folder):
@@ -258,7 +261,7 @@ class Model:
                 if self.ours(entry.name) or entry.shared:
                     self.checked.append(entry)
                 else:
-                    self.skip(entry.name)
+                    self.skip(entry.name, *["folder"] * (entry.node == FOLDER))
         anywhere |= any(map(self.ours, self.owed()))
         if any(entry.name in self.repeated for entry in self.checked) or not anywhere:
             raise Refused
@@ -431,15 +434,15 @@ class Model:
 
     def place_bundle(self):
         command, old = self.command, self.read(self.command.bundle)
-        if self.strays(command.bundle) or self.replacing(old, ".fsig") == ERROR:
+        if self.strays(command.bundle, listed=False) or self.replacing(old, ".fsig") == ERROR:
             raise Refused
 
     # The report
 
-    def strays(self, path):
+    def strays(self, path, listed=True):
         """Whether it is a link that no output may be written through."""
         target = resolve(self.disk, path)
-        trees = self.folders + [self.root] * bool(self.root)
+        trees = self.folders + [self.root] * bool(self.root and listed)
         starts, ends = (any(under(each, tree) for tree in trees) for each in (path, target))
         met = any(entry.path == target and not self.excluded(entry.name) for entry in self.entries.values())
         return starts and not ends or (starts or met) and splitext(path)[1] != splitext(target)[1]
@@ -470,6 +473,9 @@ class Model:
         if self.unread or command.bundle and not self.signing and not self.verified:
             guarded += filter(None, [self.root, dirname(self.list), dirname(command.bundle)])
         spare = old in (None, b"") or isinstance(old, bytes) and old.startswith(b'{"format":"falcongpu-report/1"')
+        if isinstance(old, bytes) and not (old and spare) and {path + ".fsig", path + ".falcon"} & self.disk.keys():
+            self.exits, self.writable = {2}, set()
+            return
         early = self.exits and not self.verified or self.in_shards_way(command.report)
         if early and spare and path in taken and not self.signing and not self.strays(command.report):
             self.exits |= {2}  # the run may end before it knows its files
