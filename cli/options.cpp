@@ -137,6 +137,9 @@ class Parser {
       throw ShowHelp{
           {concat(app_.help(), operands_help, operands_help.empty() ? "" : "\n\n", "Examples:", examples),
            described_options()}};
+    } catch (const CLI::ArgumentMismatch& error) {
+      std::string_view text = error.what();
+      refuse(concat(take_until(text, ':'), " takes exactly one value"));
     } catch (const CLI::Error& error) {
       refuse(error.what());
     }
@@ -226,11 +229,13 @@ void add_run_options(Parser& parser, RunOptions& run, Scope& scope) {
   Selection& selection = scope.selection;
   parser.path("--manifest", "FILE", selection.manifest, "Take the files from this list; - is standard input");
   parser.path("--root", "DIR", selection.root, "Make names relative to this folder");
-  parser.repeated("--exclude", "GLOB", selection.excludes, "Pass over names or components that match");
-  parser.text("--shard", "I/N", "Cover only this share of the names", [&selection](const std::string& given) {
-    selection.shard = Shard::parse(given);
-    if (!selection.shard) throw CLI::ValidationError("--shard takes I/N with I from 1 to N, such as 2/8");
-  });
+  parser.repeated("--exclude", "GLOB", selection.excludes, "Skip files and folders whose names match");
+  parser.text("--shard", "I/N", "Handle only part I of N; join the parts' bundles with cat",
+              [&selection](const std::string& given) {
+                selection.shard = Shard::parse(given);
+                if (!selection.shard)
+                  throw CLI::ValidationError("--shard takes I/N with I from 1 to N, such as 2/8");
+              });
   parser.path("--records", "FILE", run.records, "Answer JSON Lines on standard output; - is standard input");
   parser.group("Output");
   parser.path("--report", "FILE", scope.report, "Write a JSON report; - is standard output");
@@ -264,7 +269,8 @@ Command parse_sign(const std::vector<std::string>& arguments) {
   LayoutFlags layout;
   Parser parser("sign", "Signs files and folders: falcongpu sign -k KEY [OPTIONS] PATH...");
   parser.group("Keys");
-  parser.repeated("-k,--key", "KEY", options.run.key_paths, "A file or folder of secret keys");
+  parser.repeated("-k,--key", "KEY", options.run.key_paths,
+                  "A file or folder of secret keys, or - for standard input");
   parser.repeated("--key-env", "VAR", options.run.key_variables,
                   "An environment variable that holds keys in PEM");
   add_password_options(parser, options.password);
@@ -349,8 +355,8 @@ Command parse_inspect(const std::vector<std::string>& arguments) {
 Command parse_bench(const std::vector<std::string>& arguments) {
   BenchOptions options;
   Parser parser("bench",
-                "Measures this machine, with every check on. Unless narrowed, it takes in each key "
-                "mode,\nthe stages, the sweeps and a tree of files.");
+                "Measures this machine, with every check on. By default it also times each key mode,\n"
+                "the stages, the sweeps and a tree of files.");
   parser.group("What to time");
   parser.choice(
       "--operation", options.operation,
@@ -366,7 +372,8 @@ Command parse_bench(const std::vector<std::string>& arguments) {
   parser.flag("--stages", options.stages, "Also time each stage");
   parser.flag("--sweep", options.sweep, "Also vary the batch, the block size and the streams");
   parser.number("--keys", options.keys, 1 << 20, "How many keys take turns");
-  add_key_mode(parser, options.key_mode, "With raw, every item carries its own key, secret or public");
+  add_key_mode(parser, options.key_mode,
+               "How much of each key is kept expanded; raw sends a key with each item");
   parser.text("--seconds", "S", "About how long to time each case", [&options](const std::string& given) {
     if (!CLI::detail::lexical_cast(given, options.seconds) ||
         !(options.seconds > 0 && options.seconds <= 3600)) {

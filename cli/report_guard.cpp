@@ -4,6 +4,7 @@
 #include <filesystem>
 
 #include "core/files/paths.hpp"
+#include "core/keys/key_file.hpp"
 #include "core/sources/report_place.hpp"
 
 namespace falcongpu::cli {
@@ -27,7 +28,8 @@ void ReportGuard::refuse_to_replace_signed_work() const {
   if (target != scope_.report)  // a stranger may have put it there
     throw report_in_the_way(scope_.report, "is a link to a file that is not a report");
   if (is_signed || without_signature_ending(target) || target.ends_with(".key") || target.ends_with(".pub") ||
-      holds_lines(start) || start.find("-----BEGIN") != std::string::npos)
+      holds_lines(start) || start.find("-----BEGIN") != std::string::npos || may_hold_keys(target) ||
+      algorithm_of_signature(bytes_of(start)) != nullptr)
     throw report_in_the_way(scope_.report, "would overwrite a key, a signature or a signed file");
 }
 

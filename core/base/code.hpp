@@ -29,9 +29,10 @@ enum class Code : u8 {
   sidecar_too_large, sidecar_contended, fragile_folder, link_leaves_root, shared_sidecar, orphans,
   dropped_lines, bundle_not_written,
   // Verifying
-  not_signed, no_raw_signature, not_in_bundle, signature_named, left_by_killed_run, untrusted,
-  damaged_signature, forged, raw_forged, bundle_forged, link_followed, renamed_operand, renamed_by_root,
-  renamed, wrong_note, differs_from_list, in_release_differs, signed_but_absent, listed_but_absent, orphan,
+  not_signed, no_raw_signature, not_in_bundle, signature_named, lone_signature, left_by_killed_run, untrusted,
+  damaged_signature, forged, raw_forged, bundle_forged, shards_not_joined, link_followed, renamed_operand,
+  renamed_by_root, renamed, wrong_note, differs_from_list, in_release_differs, signed_but_absent,
+  listed_but_absent, orphan,
   count,
 };
 // clang-format on

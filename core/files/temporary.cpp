@@ -20,6 +20,14 @@ namespace {
 
 constexpr char kBeforeDomain = '@';
 
+// Anyone may use the prefix, but only we follow it with two numbers (the first in hex, in release 0.1.0).
+bool was_named_by_us(std::string_view path) {
+  std::string_view rest = last_component(path).substr(kTemporaryPrefix.size());
+  const std::string_view numbers = take_until(rest, kBeforeDomain);
+  return numbers.find('-') != std::string_view::npos &&
+         numbers.find_first_not_of("0123456789abcdef-") == std::string_view::npos;
+}
+
 bool may_be_locked_unseen(const std::string& path, const struct stat& status) {
   constexpr std::time_t kDay = std::time_t{24} * 60 * 60;
   std::string_view domain = last_component(path);
@@ -48,7 +56,8 @@ std::string new_temporary_name(std::string_view lock_domain) {
 
 void remove_if_abandoned(const std::string& path) {
   struct stat status {};
-  if (lstat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode) || may_be_locked_unseen(path, status))
+  if (!was_named_by_us(path) || lstat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode) ||
+      may_be_locked_unseen(path, status))
     return;
   const Descriptor file(open(path.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
   if (file.is_open() && flock(file.get(), LOCK_SH | LOCK_NB) == 0) unlink(path.c_str());

@@ -20,8 +20,7 @@ bool holds_secret_key(const std::string& path) {
     SecretBytes start(kEnough);
     start.resize(read_some(input.descriptor(), {reinterpret_cast<char*>(start.data()), start.size()}, path));
     return is_secret_key(start);
-  } catch (const FileError& error) {
-    if (error.code() == Code::system_failed) throw;  // what a failing disk hides may be a key
+  } catch (const FileError&) {
     return false;
   }
 }
@@ -70,10 +69,25 @@ void require_bundle_apart_from_inputs(const SignRequest& request) {
     return !input.empty() && input_is_at(input, bundle);
   };
   if (std::ranges::any_of(request.key_files, is_it) || std::ranges::any_of(request.other_inputs, is_it) ||
-      is_it(request.selection.manifest.value_or("")) || holds_secret_key(bundle))
+      is_it(request.selection.manifest.value_or("")) || may_hold_keys(bundle))
     throw Error(Code::bundle_in_the_way,
                 concat("the bundle ", bundle, " would overwrite a key or an input of this job"));
   require_writable(bundle);
+}
+
+// Without force, whatever is no signature stays anyway.
+void require_keys_apart_from_signatures(const SignRequest& request, Job& job) {
+  const std::string_view ending = request.layout.ending();
+  if (!request.force || ending.empty()) return;
+  for (const std::string& key : request.key_files) {
+    const std::string real = real_path(key);
+    if (!real.ends_with(ending)) continue;
+    const auto is_signed_there = [&](const Entry& file) {
+      return same_file(concat(file.path, ending), real);
+    };
+    if (!job.find_entries(is_signed_there).empty())
+      throw Error(Code::key_among_files, concat("the secret key ", key, " lies where a signature goes"));
+  }
 }
 
 // The check before each write also counts other keys' lines.
@@ -104,6 +118,7 @@ void sign_files(const SignRequest& request, const SecretKeys& keys, Job& job) {
   if (layout.beside != Beside::nothing) {
     require_harmless_folders(job);
     keep_signatures_in_root(job);
+    require_keys_apart_from_signatures(request, job);
   }
   if (layout.has_sidecars() && request.selection.paths.size() != 1)
     refuse_shared_sidecars(job);  // one walk follows no link

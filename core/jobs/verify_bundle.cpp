@@ -93,9 +93,11 @@ void verify_bundle(const VerifyRequest& request, const PublicKeys& keys, Job& jo
   for (const KeyLines& lines : index.keys()) {
     if (lines.ours) (lines.fault.empty() ? sound : broken).push_back(&lines);
   }
-  if (sound.empty() && !broken.empty())
-    return reject_bundle({Status::invalid, {Code::bundle_forged, broken.front()->fault}}, broken.front()->key,
-                         listing, job.report);
+  if (sound.empty() && !broken.empty()) {
+    const KeyLines& lines = *broken.front();
+    const Code code = lines.lack_only_shards ? Code::shards_not_joined : Code::bundle_forged;
+    return reject_bundle({Status::invalid, {code, lines.fault}}, lines.key, listing, job.report);
+  }
   if (sound.empty()) {
     Finding finding = signed_by_others(index.keys().front().key);
     finding.why.detail.insert(0, input.name() + ": ");

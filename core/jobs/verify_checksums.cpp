@@ -102,6 +102,8 @@ void check_in_release(std::string_view release, const ListRoot& root, const Sign
     entry.settled->conclude(
         {Status::changed,
          {Code::in_release_differs, "its text is not that of the signed Release, and apt reads it first"}});
+  } else if (entry.settled->status == Status::missing) {
+    entry.settled->conclude({Status::missing, {Code::in_release_differs, "it is a link that leads nowhere"}});
   }
   sort_by_name(entries);
 }

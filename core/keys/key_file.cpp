@@ -184,6 +184,20 @@ bool is_secret_key(ByteView start) {
   }
 }
 
+bool may_hold_keys(const std::string& path) try {
+  const InputFile file(path, Links::follow);
+  SecretBytes start(kSniffedBytes);
+  start.resize(read_some(file.descriptor(), {reinterpret_cast<char*>(start.data()), start.size()}, path));
+  if (is_pem(start)) return !trimmed(without_bom(text_of(start))).starts_with('{');  // JSON may quote a key
+  const auto fits = [size = file.size()](Degree degree) {
+    return size % sizes_of(degree).secret_key == 0 || size % sizes_of(degree).public_key == 0;
+  };
+  return is_raw(start) && std::ranges::any_of(kDegrees, fits);
+} catch (const FileError& error) {
+  if (error.code() == Code::system_failed) throw;  // what a failing disk hides may be a key
+  return false;
+}
+
 void read_keys(const std::string& path, KeyPart half, KeySource& into) {
   const auto wanted = [half](const StoredKey& key) {
     return key.is_secret() == (half == KeyPart::secret_key);

@@ -31,6 +31,9 @@ StoredKeys read_key_file(const std::string& path);
 // Whether a file that starts so holds a Falcon secret key, or an encrypted key that may be one.
 bool is_secret_key(ByteView start);
 
+// Whether a file could be read as keys, whole or damaged, secret or public. False if it cannot be opened.
+bool may_hold_keys(const std::string& path);
+
 enum class KeyPart : u8 { secret_key, public_key };
 
 struct KeySource {

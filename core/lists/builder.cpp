@@ -179,6 +179,9 @@ std::optional<std::string_view> Lines::next() {
   std::string_view line = without_bom(take_until(rest_, separator_));  // joined lists have one each
   if (line.size() > kLongestLine) builder_.refuse("the line is longer than 1 MiB");
   while (separator_ == '\n' && line.ends_with('\r')) line.remove_suffix(1);
+  if (separator_ == '\n' && trimmed(line).starts_with('#') &&
+      trimmed(line).find('\r') != std::string_view::npos)
+    builder_.refuse("a lone carriage return ends the comment, so the list mixes line endings");
   return line;
 }
 

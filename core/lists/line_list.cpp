@@ -115,7 +115,8 @@ Manifest parse_line_list(std::string_view text, Builder& builder) {
   while (const std::optional<std::string_view> line = lines.next()) {
     ++number;
     const std::string_view bare = lines.nul_separated() ? *line : trimmed(*line);
-    if (bare.empty() || (!lines.nul_separated() && bare.starts_with("TIMESTAMP = "))) continue;
+    const bool is_stamp = bare.starts_with("TIMESTAMP = ") && bare.find('\r') == kNowhere;
+    if (bare.empty() || (!lines.nul_separated() && is_stamp)) continue;
     const bool commented = !lines.nul_separated() && bare.starts_with('#');
     if (!commented && add_checksum(*line, spelling, builder)) {
       has_checksums = true;

@@ -129,7 +129,7 @@ Listing list_entries(const Scope& scope, const ListingOptions& options, const Co
   if (options.files_are_here) require_root_folder(scope.selection);
   if (options.intent == Intent::sign && leads_out_of_tree(scope.selection, bundle))
     throw Error(Code::bundle_link_leaves_tree,
-                concat("the bundle ", bundle, " is a link that leads out of the tree"));
+                concat("the bundle ", bundle, " is reached through a link that leads out of the tree"));
   context.progress.begin("listing", 0);
   const Filter filter(scope, options);
   Listing listing;

@@ -198,7 +198,7 @@ void BundleIndex::group_by_key(const LineChecker* checker, const std::string& or
     };
     if (!places_where(lines.by_name.size(), threads, out_of_order).empty())
       std::ranges::stable_sort(lines.by_name, {}, &BundleLine::name);
-    lines.fault = broken_seal_rule(lines, origin);
+    check_seal_rules(lines, origin);
   }
 }
 

@@ -13,6 +13,7 @@ class BundleStore final : public StoreWriter {
               const Context& context)
       : bundle_(std::move(bundle)),
         force_(options.force),
+        warnings_(context.warnings),
         target_(through_links(bundle_.path)),
         lock_(target_),
         old_(OldBundle::open(bundle_.path, force_, checker, context)) {
@@ -59,12 +60,16 @@ class BundleStore final : public StoreWriter {
     if (old_) old_->emit_remaining_other_lines([this](std::string_view text) { writer_->append(text); });
     for (const std::string& line : seals) writer_->append(line);
     checkpoint();
-    return writer_->commit(lock_);
+    if (!writer_->commit(lock_)) return false;
+    if (!old_) return true;
+    for (const Explanation& loss : old_->losses()) warnings_.add(loss);
+    return true;
   }
 
  private:
   BundleOptions bundle_;
   bool force_;
+  Warnings& warnings_;
   std::string target_;
   ReplacementLock lock_;
   std::unique_ptr<OldBundle> old_;

@@ -30,6 +30,8 @@ std::optional<std::string> common_lead(const Shorts& shorts, ShortName short_nam
   return std::nullopt;
 }
 
+bool are_damaged(const KeyLines& lines) { return !lines.fault.empty() && !lines.lack_only_shards; }
+
 // Another key's lines, and whether some file has been found to differ from them.
 struct Claimant {
   const KeyLines* lines = nullptr;
@@ -87,7 +89,7 @@ std::unique_ptr<OldBundle> OldBundle::open(const std::string& path, bool force, 
   const bool once_ours = holds_lines(file->read_at(0, kLongestLine));
   if (!force && (!once_ours || old->index_.has_unknown_format()))
     throw Error(Code::not_a_bundle, concat(path, " is not a bundle that this version can replace: ", fault));
-  context.warnings.add({Code::none, "replacing a damaged bundle: " + fault});
+  old->losses_.push_back({Code::none, "replaced a damaged bundle: " + fault});
   return old;
 }
 
@@ -127,7 +129,7 @@ void OldBundle::choose_other_keys(Worklist& files, bool trust_digests, HashKind 
     if (lines.ours) continue;
     Claimant& other = others.emplace_back();
     other.lines = &lines;
-    other.differs = !index_.fault().empty() || !lines.fault.empty() || lines.by_name.size() != files.size();
+    other.differs = are_damaged(lines) || lines.by_name.size() != files.size();
     if (!other.differs) plausible.push_back(&other);
   }
   if (!plausible.empty()) {
@@ -138,10 +140,12 @@ void OldBundle::choose_other_keys(Worklist& files, bool trust_digests, HashKind 
   for (const Claimant& other : others) {
     const KeyLines& lines = *other.lines;
     if (other.differs) {
-      context.warnings.add({Code::dropped_lines,
-                            concat("dropped the lines of key ", to_hex(lines.key), " from ", file_.path(),
-                                   ", as they no longer describe the set"),
-                            "bundle"});
+      const std::string why =
+          are_damaged(lines) ? "are damaged: " + lines.fault : "no longer describe the set";
+      losses_.push_back(
+          {Code::dropped_lines,
+           concat("dropped the lines of key ", to_hex(lines.key), " from ", file_.path(), ", as they ", why),
+           "bundle"});
     } else {
       const bool in_name_order =
           lines.in_order.size() == lines.by_name.size() + 1 &&

@@ -19,7 +19,7 @@ class OldBundle {
   void look_for_shifted_names(const Entries& entries);
   [[nodiscard]] std::optional<Finding> objection_to(const Entry& entry) const;
 
-  // Keeps the lines of each other key that describe exactly the job's files, and warns of the rest.
+  // Keeps the lines of each other key that describe exactly the job's files.
   void choose_other_keys(Worklist& files, bool trust_digests, HashKind our_hash, const Context& context);
 
   // Our key's line for this very claim, if it verifies.
@@ -27,6 +27,8 @@ class OldBundle {
   // The kept lines that go with one file, and those that go before our seals.
   [[nodiscard]] std::string other_lines(std::size_t file_index) const;
   void emit_remaining_other_lines(const Emit& emit) const;
+  // What to warn of once it has been replaced.
+  [[nodiscard]] const std::vector<Explanation>& losses() const { return losses_; }
 
  private:
   [[nodiscard]] std::string text_of_line(const BundleLine& line) const;
@@ -36,6 +38,7 @@ class OldBundle {
   std::vector<const KeyLines*> ours_;      // by key; null where it has no lines
   std::vector<const KeyLines*> merged_;    // others' lines that are in the order of names
   std::vector<const KeyLines*> appended_;  // others' shards, which must stay in their own order
+  std::vector<Explanation> losses_;
   std::optional<std::string> lost_folders_;
   std::optional<std::string> gained_folders_;
 };

@@ -12,6 +12,7 @@ namespace {
 struct Breach {
   const BundleLine* line;  // null if it concerns no one line
   std::string rule;
+  bool is_absent_shard = false;
 };
 using MaybeBreach = std::optional<Breach>;
 
@@ -70,22 +71,24 @@ MaybeBreach check_seals(std::span<const BundleLine* const> lines) {
     return Breach{lines[first], concat("no seal follows the line for ", lines[first]->name)};
   for (u64 index = 1; index <= count; ++index) {
     if (!sealed.contains(index))
-      return Breach{nullptr, concat("the seal of shard ", Shard{index, count}.name(), " is missing")};
+      return Breach{nullptr, concat("the seal of shard ", Shard{index, count}.name(), " is missing"), true};
   }
   return std::nullopt;
 }
 
 }  // namespace
 
-std::string broken_seal_rule(const KeyLines& lines, const std::string& origin) {
+void check_seal_rules(KeyLines& lines, const std::string& origin) {
   constexpr std::size_t kWorthAThread = 1 << 14;
   auto in_a_line = start_task([&lines] { return check_each_line(lines); },
                               lines.in_order.size() < kWorthAThread ? Start::when_awaited : Start::now);
   const MaybeBreach in_the_seals = check_seals(lines.in_order);
   MaybeBreach breach = in_a_line.get();
   if (!breach) breach = in_the_seals;
-  if (!breach) return "";
-  return concat(origin, breach->line != nullptr ? concat(":", breach->line->number) : "", ": ", breach->rule);
+  if (!breach) return;
+  lines.lack_only_shards = breach->is_absent_shard;
+  lines.fault =
+      concat(origin, breach->line != nullptr ? concat(":", breach->line->number) : "", ": ", breach->rule);
 }
 
 }  // namespace falcongpu

@@ -5,7 +5,7 @@
 
 namespace falcongpu {
 
-// The first rule that they break, with its place; empty if there is none.
-std::string broken_seal_rule(const KeyLines& lines, const std::string& origin);
+// Sets their fault to the first rule that they break, with its place.
+void check_seal_rules(KeyLines& lines, const std::string& origin);
 
 }  // namespace falcongpu

@@ -218,3 +218,11 @@ def test_what_is_named_twice_over_has_one_place(tool, tree):
     result = tool.verify("--checksums", "tree/SUMS")
     assert (skipped(result), result.report["signature_files"]) == ({"SUMS.fsig": "list"}, 0)
     assert tool.verify("--root", "tree", "tree", "tree/boot/app.bin.fsig").report["signature_files"] == 5
+
+
+@pytest.mark.parametrize("comment", ["# a comment", "TIMESTAMP = 1"])
+def test_a_lone_carriage_return_hides_no_entry_in_a_comment(tool, tree, comment):
+    good = hashlib.sha256((tree / "VERSION").read_bytes()).hexdigest()
+    (tree / "SUMS").write_bytes(f"{comment}\r{good}  boot.txt\n{good}  VERSION\n".encode())
+    tool.sign("tree/SUMS")
+    assert "SUMS:1" in tool.verify("--checksums", "tree/SUMS", expect=2).errors

@@ -1,13 +1,14 @@
 """No signature is lost to a failed write or to another run, and none is written where it does harm."""
 
 import os
+import shutil
 import signal
 import subprocess
 import time
 
 import pytest
 from seam import FAULTY, in_turn, needs_seam, run_faulty
-from support import FILES, WITHOUT_PRIVILEGE, Tool, make_tree, read_lines, shell, snapshot
+from support import FILES, WITHOUT_PRIVILEGE, Tool, make_tree, raw_key_pairs, read_lines, shell, snapshot
 
 LAYOUTS = {"sidecars": [], "bundle": ["--bundle", "all.fsig"], "raw": ["--raw"]}
 TEMPORARIES = ".falcongpu-tmp-*"
@@ -216,3 +217,66 @@ def test_verify_removes_nothing(tool, tree):
     (tree / ".falcongpu-tmp-1").write_text("x")
     tool.run("verify", "-p", "a.pub", "tree", "--report", "tree/report.json", expect=1)
     assert (tree / ".falcongpu-tmp-1").exists()
+
+
+def test_two_keys_sign_the_same_shards(tool):
+    make_tree(tool.folder / "tree", {f"{number}": b"x" for number in range(12)})
+    shards = {f"{index}.fsig": ["--shard", f"{index}/3", "--note", "n"] for index in (1, 2, 3)}
+    for key in "baa":
+        for bundle, shard in shards.items():
+            assert tool.sign("tree", "--bundle", bundle, *shard, keys=key).report["warnings"] == []
+    assert " cat" in tool.verify("tree", "--bundle", "1.fsig", expect=1).errors
+    joined = b"".join((tool.folder / bundle).read_bytes() for bundle in shards)
+    for key in "ab":
+        assert tool.verify("tree", "--bundle", "-", stdin=joined, keys=key).counts == {"valid": 12}
+
+
+def test_a_damaged_bundle_keeps_the_keys_that_are_whole(tool, tree):
+    tool.sign("tree", "--bundle", "all", keys="b")
+    with open(tool.folder / "all", "a") as bundle:
+        bundle.write("junk\n")
+    assert "dropped" not in tool.sign("tree", "--bundle", "all").errors
+    tool.verify("tree", "--bundle", "all", keys="b")
+
+
+def test_no_line_is_said_to_be_dropped_from_a_bundle_that_stays(tool, tree):
+    tool.sign("tree", "--bundle", "all", keys="b")
+    os.mkfifo(tree / "pipe")
+    assert tool.sign("tree", "--bundle", "all", expect=2).report["warnings"] == []
+
+
+KEY_FILES = {
+    "after a public key": lambda folder: (folder / "b.pub").read_bytes() + (folder / "b.key").read_bytes(),
+    "after a damaged key": lambda folder: (folder / "c.key").read_bytes()[:900] + (folder / "b.key").read_bytes(),
+    "after a comment": lambda folder: b"# comment\n" * 3000 + (folder / "b.key").read_bytes(),
+    "raw": lambda folder: raw_key_pairs(folder / "b.key")[0][0] * 5,
+}
+
+
+@pytest.mark.parametrize("option", ["--bundle", "--report"])
+@pytest.mark.parametrize("kind", KEY_FILES)
+def test_no_output_replaces_a_file_of_keys(tool, tree, kind, option):
+    content = KEY_FILES[kind](tool.folder)
+    (tool.folder / "other").write_bytes(content)
+    tool.run("sign", "-k", "a.key", "tree", "--force", option, "other", expect=2)
+    assert (tool.folder / "other").read_bytes() == content
+
+
+def test_a_report_spares_a_raw_signature_under_any_name(tool, tree):
+    tool.sign("tree", "--raw")
+    shutil.copy(tree / "VERSION.falcon", tool.folder / "version.sig")
+    tool.run("verify", "-p", "a.pub", "tree", "--raw", "--report", "version.sig", expect=2)
+    assert (tool.folder / "version.sig").read_bytes() == (tree / "VERSION.falcon").read_bytes()
+
+
+@pytest.mark.parametrize(("layout", "name"), [([], "VERSION.fsig"), (["--raw"], "VERSION.falcon")])
+def test_a_forced_signature_spares_the_key_that_makes_it(tool, tree, layout, name):
+    shutil.copy(tool.folder / "a.key", tree / name)
+    tool.run("sign", "-k", tree / name, "tree/VERSION", "--force", *layout, expect=2)
+    assert (tree / name).read_bytes() == (tool.folder / "a.key").read_bytes()
+
+
+def test_only_temporary_files_that_a_run_could_have_named_are_removed(tool, tree):
+    make_tree(tree, {f".falcongpu-tmp-{name}": b"x" for name in ("notes", "1", "12-34", "0123456789ab-0")})
+    tool.sign("tree")
+    assert {path.name for path in tree.glob(TEMPORARIES)} == {".falcongpu-tmp-notes", ".falcongpu-tmp-1"}

@@ -17,7 +17,7 @@ from model import Command
 PLAIN = ["a", "app.php", "data.gz", "sub/a", "sub/b", "sub/deep/c", "bin/app", "lib/d"]
 AWKWARD = [
     *["a.fsig", "a.falcon", "a.fsig.fsig", "a.falcon.fsig", "app.php.falcon", "lone.fsig", "lone.falcon", "sub.fsig"],
-    *["sub/b.fsig/in", ".falcongpu-tmp-1", "sub/.falcongpu-tmp-2", ".hidden", ".git/HEAD", "sub/SUMS", "r.json"],
+    *["sub/b.fsig/in", ".falcongpu-tmp-1", "sub/.falcongpu-tmp-2-2", ".hidden", ".git/HEAD", "sub/SUMS", "r.json"],
     *["bin\\app", "sub\\b", "two words", " a", "a ", "new\nline", os.fsdecode(b"caf\xe9"), "é", "-dash"],
 ]
 GLOBS = ["*.gz", "*.php", "sub", "a", "sub/deep", "bin", "*.fsig", "*.falcon", ".git", "nothing", "*"]

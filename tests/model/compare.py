@@ -67,7 +67,11 @@ def compare_report(model, report):
         return
     if len(files.keys() | skipped.keys()) + len(model.twice) != len(report["files"]) + len(report["skipped"]):
         yield "twice", "the entries of the report are not one for each name"
-    for name in sorted((skipped.keys() | model.skipped.keys()) - excused - (model.optional - model.skipped.keys())):
+    for name in sorted(
+        (skipped.keys() | model.skipped.keys())
+        - excused
+        - (model.optional - skipped.keys() | model.optional - model.skipped.keys())
+    ):
         if skipped.get(name) not in model.skipped.get(name, ()):
             yield (
                 "skipped",

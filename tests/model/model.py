@@ -86,6 +86,7 @@ class Model:
         self.groups = []  # sets of such names, of which at least one must be in `files`
         self.twice = set()  # names that stand for two entries in `files`
         self.writable = set()
+        self.may_refuse = False  # whatever else the run would find
         self.exits = set()  # filled early only where the manual does not give the report's lists
         try:
             self.run()
@@ -94,16 +95,21 @@ class Model:
         if self.signing:
             self.writable |= set(self.leftovers())
         self.place_report()
-        self.detailed = not self.exits
+        self.detailed = not self.exits and not self.may_refuse
         certain = [outcome for name, outcome in self.files.items() if name not in self.either]
         certain += [frozenset().union(*map(self.files.get, group)) for group in self.groups]
         least = max(map(min, certain), default=0)
         self.exits = self.exits or {least} | {
             status for each in self.files.values() for status in each if status > least
         }
+        self.exits |= ERROR if self.may_refuse else set()
 
     def read(self, path, follow=True):
         return self.disk.get(resolve(self.disk, path, follow))
+
+    def target(self, path):
+        """Where an output goes. A link that leads nowhere is itself replaced."""
+        return resolve(self.disk, path, self.read(path) is not None)
 
     def excluded(self, name):
         parts = [part for each in lineage(name) for part in (each, basename(each))]
@@ -118,11 +124,13 @@ class Model:
         self.skipped[name] = {*reasons, *also}
 
     def leftovers(self):
-        """What `sign` may remove: temporaries that it meets, or that lie beside an output."""
+        """What `sign` may remove: temporaries with names like its own, beside a file or an output."""
         met = {entry.path for entry in self.entries.values()}
-        outputs = self.writable | {resolve(self.disk, each) for each in (self.command.report, self.command.bundle)}
+        outputs = (
+            met | self.writable | {resolve(self.disk, each) for each in (self.command.report, self.command.bundle)}
+        )
         for path in self.disk:
-            if basename(path).startswith(TEMPORARY) and (path in met or dirname(path) in map(dirname, outputs)):
+            if re.fullmatch(TEMPORARY + r"\d+-\d+", basename(path)) and dirname(path) in map(dirname, outputs):
                 yield path
 
     def run(self):
@@ -232,8 +240,9 @@ class Model:
             if sound and basename(index) == "Packages":
                 for name, digest in formats.package_entries(sound[0].name, sound[0].node).items():
                     self.add_listed(self.root, name, digest)
-        if (wrapped := self.read(join(suite, "InRelease"))) is not None:
-            self.digested.add(resolve(self.disk, join(suite, "InRelease")))
+        self.digested.add(resolve(self.disk, join(suite, "InRelease")))
+        if self.read(join(suite, "InRelease"), False) is not None:
+            wrapped = self.read(join(suite, "InRelease"))
             same = formats.clear_text(wrapped) == content
             self.files["InRelease"] = GOOD if same else REJECTED if isinstance(wrapped, bytes) else REJECTED | ERROR
 
@@ -242,7 +251,8 @@ class Model:
         owners, anywhere = {}, False
         for entry in sorted(self.entries.values(), key=lambda entry: len(entry.path)):
             (stem, ending), name = splitext(entry.path), splitext(entry.name)[0]
-            if ending == self.ending and stem in owners:
+            paired = stem in owners and (not self.list or name in self.entries)
+            if ending == self.ending and paired and "folder" not in self.reasons(entry):
                 if self.ours(name if name in self.entries else owners[stem]):
                     self.signature_files += 1
                 else:
@@ -254,6 +264,8 @@ class Model:
                 continue  # it is in `files` already
             elif reasons:
                 self.skip(entry.name, *reasons)
+                if ending in (".fsig", ".falcon") and any(under(entry.name, each) for each in self.skipped):
+                    self.optional.add(entry.name)  # the excluded folder stands for it
                 if self.command.checksums and join(self.root, entry.name) == self.list + ".fsig":
                     self.signature_files = 0
             else:
@@ -288,7 +300,8 @@ class Model:
             own = ending in (".fsig", ".falcon") and path == self.list + ending
             if entry.digest and (path == self.list or own and (entry.node is None or parses(entry.node, ending))):
                 yield "list"
-            if entry.node == FOLDER and not entry.digest:
+            was_a_file = not self.signing and self.ending and self.read(path + self.ending) is not None
+            if entry.node == FOLDER and not entry.digest and not was_a_file:
                 empty = not any(under(other, resolve(self.disk, path)) for other in self.disk)
                 if empty or any(under(name, entry.name) for name in self.entries):
                     yield "folder"
@@ -320,6 +333,8 @@ class Model:
         elif self.signing:
             self.skip(entry.name, "orphan")
             self.writable |= {entry.path} if self.command.prune else set()
+        elif name in self.entries and self.entries[name].loose:
+            raise Refused
         else:
             self.signature_files += 1
             self.files[name] = REJECTED
@@ -388,7 +403,7 @@ class Model:
         missing = set(filter(self.ours, self.owed()))
         self.twice = missing & self.files.keys()  # an operand from elsewhere has that name too
         self.files |= {name: self.files.get(name, GOOD) - GOOD or REJECTED for name in missing}
-        self.optional = {name for name in self.bundled if self.excluded(name) or not self.ours(name)}
+        self.optional |= {name for name in self.bundled if self.excluded(name) or not self.ours(name)}
 
     # Signing
 
@@ -401,11 +416,13 @@ class Model:
         if command.bundle:
             self.place_bundle()
         for entry in self.checked:
-            outcome = self.files[entry.name] = self.content(entry) or self.sign_file(entry)
+            outcome = self.content(entry) or self.sign_file(entry)
+            odd = self.ending and not isinstance(self.read(entry.path + self.ending), bytes | None)
+            self.files[entry.name] = outcome | ERROR if odd else outcome
             if self.ending and 0 in outcome and not entry.bundle_only:
                 self.writable.add(entry.path + self.ending)
         if command.bundle and all(0 in outcome for outcome in self.files.values()):
-            self.writable.add(resolve(self.disk, command.bundle))
+            self.writable.add(self.target(command.bundle))
 
     def sign_file(self, entry):
         moved = any(line and is_moved(line, entry) for line in lines_in(self.read(self.command.bundle)))
@@ -416,9 +433,9 @@ class Model:
             return ERROR
         old = self.disk.get(entry.path + self.ending)
         outcome = self.replacing(old, self.ending) | outcome - GOOD
-        for line in filter(None, lines_in(old) if self.ending == ".fsig" else []):
+        for line in filter(None, lines_in(self.read(entry.path + ".fsig")) if self.ending == ".fsig" else []):
             if is_moved(line, entry):
-                if outcome == GOOD and line.genuine and line.key in self.command.keys:
+                if isinstance(old, bytes) and outcome == GOOD and line.genuine and line.key in self.command.keys:
                     return REJECTED
                 outcome |= REJECTED
         return outcome
@@ -441,28 +458,32 @@ class Model:
 
     def strays(self, path, listed=True):
         """Whether it is a link that no output may be written through."""
-        target = resolve(self.disk, path)
+        target = self.target(path)
         trees = self.folders + [self.root] * bool(self.root and listed)
         starts, ends = (any(under(each, tree) for tree in trees) for each in (path, target))
         met = any(entry.path == target and not self.excluded(entry.name) for entry in self.entries.values())
-        return starts and not ends or (starts or met) and splitext(path)[1] != splitext(target)[1]
+        return starts and not ends or (starts and listed or met) and splitext(path)[1] != splitext(target)[1]
 
     def place_report(self):
         command = self.command
         if command.report == "-":
             return
-        path = resolve(self.disk, command.report)
-        if path not in self.disk and self.strays(command.report) and not self.verified:
-            self.writable.add(command.report)  # a link that leads nowhere may be replaced
-            self.exits = {2} | self.exits - {0}
+        path = self.target(command.report)
+        if isinstance(self.disk.get(path), Link):
+            self.writable.add(path)
+            self.may_refuse = True
             return
-        old, named = self.disk.get(path), [*command.operands, command.bundle, self.list]
-        named += [entry.path for entry in self.entries.values() if not entry.walked and entry.node is not None]
+        old = self.disk.get(path)
+        spare = old in (None, b"") or isinstance(old, bytes) and old.startswith(b'{"format":"falcongpu-report/1"')
+        given = command.operands + [
+            entry.path for entry in self.entries.values() if not entry.walked and entry.node is not None
+        ]
+        named = [command.bundle, self.list] + given * (not spare)
         taken = self.digested | {resolve(self.disk, each) for each in named}
-        places = {each + (self.ending or ".fsig") for each in named + [entry.path for entry in self.checked]}
+        places = {each + (self.ending or ".fsig") for each in named + given + [entry.path for entry in self.checked]}
         taken |= places if self.signing else places & self.disk.keys()
         if not self.signing:
-            lines = [(entry, self.bundle_line(entry)) for entry in self.checked if entry.loose]
+            lines = [(entry, self.bundle_line(entry)) for entry in self.entries.values() if entry.loose]
             starts = [entry.path.removesuffix(line.name) for entry, line in lines if line]
             starts += [self.root] if self.root else self.folders
             taken |= {join(start, name) for start in starts for name in self.bundled}
@@ -472,12 +493,12 @@ class Model:
         guarded = list(self.folders)
         if self.unread or command.bundle and not self.signing and not self.verified:
             guarded += filter(None, [self.root, dirname(self.list), dirname(command.bundle)])
-        spare = old in (None, b"") or isinstance(old, bytes) and old.startswith(b'{"format":"falcongpu-report/1"')
-        if isinstance(old, bytes) and not (old and spare) and {path + ".fsig", path + ".falcon"} & self.disk.keys():
+        signed = not (old and spare) and {path + ".fsig", path + ".falcon"} & self.disk.keys()
+        if isinstance(old, bytes) and (signed or not spare and path != resolve(self.disk, command.report, False)):
             self.exits, self.writable = {2}, set()
             return
-        early = self.exits and not self.verified or self.in_shards_way(command.report)
-        if early and spare and path in taken and not self.signing and not self.strays(command.report):
+        early = self.exits or self.in_shards_way(command.report)
+        if early and spare and not self.signing:
             self.exits |= {2}  # the run may end before it knows its files
             self.writable.add(path)
         elif path in taken or self.strays(command.report) or not spare and any(under(path, each) for each in guarded):
