@@ -1,5 +1,6 @@
 """No signature is lost to a failed write or to another run, and none is written where it does harm."""
 
+import contextlib
 import os
 import shutil
 import signal
@@ -57,10 +58,8 @@ def test_a_signer_that_is_overtaken_keeps_the_others_lines(tool, tree, layout, s
         tool.sign("tree", *layout, keys="b")
     first = paused_before_renaming(tool, "sign", "-k", "a.key", "tree", *layout)
     second = start(tool, "sign", "-k", "c.key", "tree", *layout)
-    try:
+    with contextlib.suppress(subprocess.TimeoutExpired):  # it waits for the first
         second.wait(timeout=1)
-    except subprocess.TimeoutExpired:
-        pass  # it waits for the first
     first.send_signal(signal.SIGCONT)
     assert (first.wait(), second.wait()) == (0, 0)
     for key in "abc" if signed_before else "ac":
