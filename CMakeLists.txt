@@ -8,6 +8,7 @@ option(FALCONGPU_CHECK_SECRETS "Build for tests/constant_time" OFF)
 option(FALCONGPU_QUICK_BUILD "Let bench sample the CPU back end itself, which slows it, and build no copy for that" OFF)
 option(CMAKE_UNITY_BUILD "Compile each layer as a few large files, which halves a clean build" ON)
 set(FALCONGPU_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined")
+option(FALCONGPU_SHORT_SANITIZE "Leave the mathematics out of that and the rest unoptimised, to build sooner" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
@@ -40,7 +41,8 @@ add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${host_options};-Wpedantic;-Wno-m
 add_compile_definitions(_FILE_OFFSET_BITS=64) # for 32-bit processors
 add_link_options(LINKER:-z,relro,-z,now) # lazy binding would also leave registers on the stack
 if(FALCONGPU_SANITIZE)
-  add_compile_options(-fsanitize=${FALCONGPU_SANITIZE} -fno-sanitize-recover=all -g1 -O1 -DFG_SANITIZED)
+  add_compile_options(-fsanitize=${FALCONGPU_SANITIZE} -fno-sanitize-recover=all -g1 -DFG_SANITIZED
+                      $<IF:$<BOOL:${FALCONGPU_SHORT_SANITIZE}>,-O0,-O1>)
   add_link_options(-fsanitize=${FALCONGPU_SANITIZE})
 endif()
 if(FALCONGPU_CHECK_SECRETS)

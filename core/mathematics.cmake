@@ -20,4 +20,9 @@ function(falcongpu_tune_mathematics)
   set_source_files_properties(${core}/cpu/lanes/avx2.cpp PROPERTIES COMPILE_OPTIONS "${lane_options};-mavx2")
   set_source_files_properties(${core}/cpu/lanes/avx512.cpp PROPERTIES COMPILE_OPTIONS
                               "${lane_options};-mavx512f;-mavx512vl;-mavx512bw;-mavx512dq")
+  if(FALCONGPU_SHORT_SANITIZE)
+    set_property(SOURCE ${FALCONGPU_LANE_SOURCES} ${core}/batch/scalar_signer.cpp ${core}/cpu/scalar_verifier.cpp
+                 ${core}/cpu/key_maker.cpp APPEND PROPERTY COMPILE_OPTIONS -O1 -fno-sanitize=all)
+    set_property(SOURCE ${core}/keys/key.cpp ${core}/formats/json.cpp APPEND PROPERTY COMPILE_OPTIONS -O0)
+  endif()
 endfunction()

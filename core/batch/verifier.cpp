@@ -7,12 +7,12 @@
 namespace falcongpu {
 
 Verifier::Verifier(Backend& backend, const PublicKeys& keys, const Plan& plan) : keys_(keys), table_(keys) {
-  constexpr u32 kUsualMessageWords = 32;
+  constexpr u32 kUsualStatementWords = 32;
   for (const Degree degree : kDegrees) {
     if (keys.size() != 0 && table_.by_degree[degree].empty()) continue;
     const Sizes sizes = sizes_of(degree);
     const u32 words =
-        kUsualMessageWords + (sizes.padded_signature + (keys.size() == 0 ? sizes.public_key : 0)) / 8;
+        kUsualStatementWords + (sizes.padded_signature + (keys.size() == 0 ? sizes.public_key : 0)) / 8;
     pools_[degree] =
         std::make_unique<SlotPool>(backend.verifier(degree, table_.by_degree[degree]), backend, plan, words);
   }

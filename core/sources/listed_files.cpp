@@ -96,11 +96,10 @@ Entries readings_of(Manifest manifest, const std::string& list_path, const ListR
         std::move(listed);
   };
   const auto is_listed_as_written = [&entries = manifest.entries](const std::string& name) {
-    const auto same = std::ranges::equal_range(entries, name, {}, &ManifestEntry::name);
-    const auto spelling = [](const ManifestEntry& entry) -> const std::string& {
-      return entry.literal_name ? *entry.literal_name : entry.name;
-    };
-    return std::ranges::binary_search(same, name, {}, spelling);
+    using Readings = std::pair<std::string_view, std::string_view>;
+    return std::ranges::binary_search(entries, Readings(name, name), {}, [](const ManifestEntry& entry) {
+      return Readings(entry.name, entry.literal_name ? *entry.literal_name : entry.name);
+    });
   };
   for (ManifestEntry& entry : manifest.entries) {
     if (!entry.literal_name) {
