@@ -48,7 +48,7 @@ void run(Degree degree, bool leak) {
   SecretKeys keys;
   keys.add(from_pkcs8(to_pkcs8(generate_keys(*scalar, degree, 1, 1)[0])));
   require_undefined(keys[0].compact_form().last(2048));
-  std::cout << name_of(degree) << ": made, stored and loaded a key\n";
+  std::cout << algorithm_of(degree).name << ": made, stored and loaded a key\n";
   if (leak) {
     if (keys[0].compact_form().back() > 3) std::cout << "a branch on the key\n";
     return;
