@@ -179,7 +179,7 @@ FG_WRAP(ssize_t, read, int descriptor, void* into, std::size_t size) {
   return count;
 }
 
-FG_WRAP(ssize_t, pread, int descriptor, void* into, std::size_t size, off_t offset) {
-  return seam::strikes("read") ? fail_with(EIO) : __real_pread(descriptor, into, size, offset);
+FG_WRAP(ssize_t, pread64, int descriptor, void* into, std::size_t size, off_t offset) {
+  return seam::strikes("read") ? fail_with(EIO) : __real_pread64(descriptor, into, size, offset);
 }
 // NOLINTEND(bugprone-reserved-identifier,readability-inconsistent-declaration-parameter-name)
