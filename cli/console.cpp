@@ -64,6 +64,13 @@ std::string duration_text(double seconds) {
   return seconds < 6000 ? fixed_text(seconds / 60, 0) + " min" : fixed_text(seconds / 3600, 1) + " h";
 }
 
+std::string size_text(double bytes) {
+  constexpr std::array kUnits = {" B", " kB", " MB", " GB", " TB"};
+  std::size_t unit = 0;
+  for (; bytes >= 999.5 && unit + 1 < kUnits.size(); ++unit) bytes /= 1000;
+  return fixed_text(bytes, unit == 0 || bytes >= 99.95 ? 0 : 1) + kUnits.at(unit);
+}
+
 std::string padded(std::string text, std::size_t width, bool to_right) {
   if (text.size() < width) text.insert(to_right ? 0 : text.size(), width - text.size(), ' ');
   return text;

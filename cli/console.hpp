@@ -23,6 +23,8 @@ void print_output(std::string_view text);
 
 // "0.41 s", "12 min".
 std::string duration_text(double seconds);
+// "512 B", "17.2 GB".
+std::string size_text(double bytes);
 std::string fixed_text(double value, int decimals);
 std::string padded(std::string text, std::size_t width, bool to_right = false);
 

@@ -102,6 +102,7 @@ constexpr auto kHints = std::to_array<Hint>({
     {Code::shared_sidecar, "pass over one of the names with --exclude, or sign with --bundle alone"},
     {Code::orphans, "remove them with --prune"},
     {Code::dropped_lines, "sign with that key again if its users still need the {}"},
+    {Code::format_raised, "if that key's users still run 0.1.0, sign again with --hash sha256"},
     {Code::bundle_not_written, "mend or --exclude them, and sign again"},
     {Code::not_signed,
      "sign it, or pass over it with --exclude; a bundle needs --bundle, and raw signatures --raw"},

@@ -128,15 +128,19 @@ Conflict conflict_in(const VerifyOptions& options, LayoutFlags layout) {
 
 Conflict conflict_in(const BenchOptions& options) {
   const bool files = options.operation == Operation::files;
-  const bool whole_jobs = files || options.operation == Operation::records;
+  const bool whole_jobs = options.times_commands() || options.operation == Operation::records;
   return first_broken({
       {whole_jobs && (options.batch != 0 || options.streams != 0 || options.stages || options.sweep),
-       "records and files choose their own batches, and have no stages or sweeps"},
-      {files && (options.keys != 1 || options.key_mode || options.engine.block_threads != 0),
+       "records, files and bytes choose their own batches, and have no stages or sweeps"},
+      {options.times_commands() &&
+           (options.keys != 1 || options.key_mode || options.engine.block_threads != 0),
        "files are signed with one key, as sign itself would"},
       {options.files != BenchOptions().files && !files && !options.is_survey(),
        "--files needs --operation files"},
       {options.layout && !files, "--layout needs --operation files"},
+      {(options.hash || options.mebibytes != BenchOptions().mebibytes) &&
+           options.operation != Operation::bytes,
+       "--hash and --mebibytes need --operation bytes"},
       {!options.json.empty() && options.json == options.plot, "--json and --plot need different files"},
   });
 }

@@ -281,8 +281,9 @@ Command parse_sign(const std::vector<std::string>& arguments) {
   parser.flag("--pad", request.pad, "Fill raw signatures to 666 or 1,280 bytes");
   parser.text("--note", "TEXT", "Sign this too, such as a version",
               [&request](const std::string& note) { request.note = note; });
-  parser.choice("--hash", request.hash, named<std::optional<HashKind>>(kHashKinds),
-                "By default a manifest's own, or the one that suits the key");
+  parser.choice(
+      "--hash", request.hash, named<std::optional<HashKind>>(kHashKinds),
+      "By default a manifest's own, or the one that suits the key; fsverity is fastest on large files");
   parser.flag("--prune", request.prune, "Remove sidecars whose files are gone");
   parser.flag("--force", request.force, "Sign every file anew, whatever is there");
   parser.group("Which files");
@@ -361,7 +362,7 @@ Command parse_bench(const std::vector<std::string>& arguments) {
   parser.choice(
       "--operation", options.operation,
       named<std::optional<Operation>>(std::array{Operation::keygen, Operation::sign, Operation::verify,
-                                                 Operation::records, Operation::files}),
+                                                 Operation::records, Operation::files, Operation::bytes}),
       "Time only this");
   parser.choice("-a,--algorithm", options.algorithm, algorithms(), "By default both");
   parser.number("--files", options.files, 100'000'000, "How many files of 4 KiB to sign and verify");
@@ -369,6 +370,9 @@ Command parse_bench(const std::vector<std::string>& arguments) {
                 Choices<std::optional<BenchLayout>>{{"bundle", BenchLayout::bundle},
                                                     {"sidecars", BenchLayout::sidecars}},
                 "Time files only with this");
+  parser.number("--mebibytes", options.mebibytes, 1 << 20, "The size of the file that bytes are timed on");
+  parser.choice("--hash", options.hash, named<std::optional<HashKind>>(kHashKinds),
+                "Time bytes only with this");
   parser.flag("--stages", options.stages, "Also time each stage");
   parser.flag("--sweep", options.sweep, "Also vary the batch, the block size and the streams");
   parser.number("--keys", options.keys, 1 << 20, "How many keys take turns");

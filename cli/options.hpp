@@ -62,12 +62,17 @@ struct BenchOptions {
   u32 streams = 0;
   u64 files = 20'000;
   std::optional<BenchLayout> layout;
+  u64 mebibytes = 2048;
+  std::optional<HashKind> hash;
   double seconds = 0.5;
   bool stages = false;
   bool sweep = false;
   std::string json;
   std::string plot;
 
+  [[nodiscard]] bool times_commands() const {
+    return operation == Operation::files || operation == Operation::bytes;
+  }
   // Unless it is narrowed, a run has a little of everything.
   [[nodiscard]] bool is_survey() const {
     return !operation && batch == 0 && streams == 0 && keys == 1 && !key_mode;

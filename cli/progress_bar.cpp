@@ -19,18 +19,33 @@ std::size_t terminal_width() {
   return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col != 0 ? size.ws_col : 80;
 }
 
-std::string describe(const char* label, double done, u64 total, double seconds) {
-  const std::string count = with_commas(static_cast<u64>(done));
-  if (total == 0) return concat(label, " ", count);
+// A file takes about as long as this many of its bytes.
+constexpr double kBytesForAnItem = 32 << 10;
+
+std::string describe(const char* label, const Progress& progress, double seconds) {
   constexpr std::size_t kWidth = 16;
-  const double fraction = std::min(done / static_cast<double>(total), 1.0);
+  const u64 total = progress.total();
+  const u64 total_bytes = progress.total_bytes();
+  const u64 done = total == 0 ? progress.done() : std::min(progress.done(), total);
+  const u64 bytes = total_bytes == 0 ? progress.bytes_done() : std::min(progress.bytes_done(), total_bytes);
+  if (total == 0) return concat(label, " ", with_commas(done));
+  const auto work = [&](u64 items, u64 their_bytes) {
+    return static_cast<double>(items) * kBytesForAnItem +
+           static_cast<double>(total_bytes == 0 ? 0 : their_bytes);
+  };
+  const double fraction = work(done, bytes) / work(total, total_bytes);
   const auto filled = static_cast<std::size_t>(fraction * kWidth);
   std::string text = concat(label, " [", std::string(filled, '#'), std::string(kWidth - filled, '-'), "] ",
-                            count, "/", with_commas(total));
-  if (done == 0) return text;
-  const double rate = done / seconds;
-  return concat(text, "  ", rate < 10 ? fixed_text(rate, 2) : with_commas(static_cast<u64>(rate)), "/s  ",
-                duration_text(seconds * (1 - fraction) / fraction), " left");
+                            with_commas(done), "/", with_commas(total));
+  if (bytes != 0) {
+    text += concat("  ", size_text(static_cast<double>(bytes)),
+                   total_bytes == 0 ? "" : "/" + size_text(static_cast<double>(total_bytes)), "  ",
+                   size_text(static_cast<double>(bytes) / seconds), "/s");
+  } else if (done != 0) {
+    text += concat("  ", with_commas(static_cast<u64>(static_cast<double>(done) / seconds)), "/s");
+  }
+  return fraction == 0 ? text
+                       : concat(text, "  ", duration_text(seconds * (1 - fraction) / fraction), " left");
 }
 
 void paint(const std::stop_token& stop, const Progress& progress) {
@@ -46,9 +61,8 @@ void paint(const std::stop_token& stop, const Progress& progress) {
     if (progress.label() == nullptr) continue;
     if (progress.label() != label) phase = tick;
     label = progress.label();
-    print_diagnostic(concat(
-        kClearLine,
-        describe(label, progress.done(), progress.total(), phase.seconds()).substr(0, terminal_width() - 1)));
+    print_diagnostic(
+        concat(kClearLine, describe(label, progress, phase.seconds()).substr(0, terminal_width() - 1)));
     drawn = true;
   }
   if (drawn) print_diagnostic(kClearLine);

@@ -168,6 +168,10 @@ void Run::print_summary(const Tally& tally, double seconds) const {
         "falcongpu: note: a file deleted together with its signature goes unnoticed; a bundle (--bundle) "
         "protects the set\n");
   }
+  if (report_.slow_file) {
+    print_diagnostic(concat("falcongpu: note: one thread hashed ", printable(*report_.slow_file),
+                            " while the others waited; with --hash fsverity-sha256 they all share a file\n"));
+  }
   output_is_taken ? print_diagnostic(line) : print_output(line);
 }
 

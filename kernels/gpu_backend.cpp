@@ -243,6 +243,10 @@ class GpuBackend final : public Backend {
     return make_executor(make_keygen_program(degree), 0);
   }
 
+  std::unique_ptr<Executor> leaf_hasher(HashKind hash) override {
+    return make_executor(make_leaf_program(hash), 0);
+  }
+
  private:
   [[nodiscard]] std::unique_ptr<GpuExecutor> make_executor(std::unique_ptr<Program> program,
                                                            std::size_t table_bytes,

@@ -1,6 +1,7 @@
 // The kernels of one operation and degree, as the host sees them.
 #pragma once
 
+#include "core/base/hash.hpp"
 #include "core/batch/batch.hpp"
 #include "core/keys/degree.hpp"
 #include "kernels/stage_timer.hpp"
@@ -34,6 +35,7 @@ class Program {
 std::unique_ptr<Program> make_sign_program(Degree degree, KeyMode mode);
 std::unique_ptr<Program> make_verify_program(Degree degree, bool keys_travel);
 std::unique_ptr<Program> make_keygen_program(Degree degree);
+std::unique_ptr<Program> make_leaf_program(HashKind hash);
 
 // Expands `count` raw keys, in device memory, into a table. Throws if one is unsound.
 void build_signing_table(Degree degree, KeyMode mode, const u8* raw_keys, u32 count, u8* table,

@@ -162,7 +162,10 @@ def statement(line):
         bytes.fromhex(line["digest"]),
         line["note"].encode(),
     ]
-    return b"falcongpu/1\n" + bytes.fromhex(line["key"]) + b"".join(len(f).to_bytes(2, "big") + f for f in fields)
+    if line["format"] == "falcongpu/2":
+        fields += [b"", b""]
+    start = line["format"].encode() + b"\n"
+    return start + bytes.fromhex(line["key"]) + b"".join(len(f).to_bytes(2, "big") + f for f in fields)
 
 
 def checksum_list(files=FILES, algorithm="sha256"):

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cli/bench/own_commands.hpp"
 #include "cli/bench/records_bench.hpp"
 #include "cli/bench/results.hpp"
 #include "cli/commands.hpp"
@@ -27,6 +28,7 @@ class BenchRun {
     results_.cpu = make_cpu_backend()->hardware();
     // First, or its commands would inherit the number of queues that an engine asks of CUDA.
     if (options_.operation == Operation::files || options_.is_survey()) time_files();
+    if (options_.operation == Operation::bytes) time_bytes();
     for (const BackendChoice choice : {BackendChoice::cpu, BackendChoice::gpu}) {
       if (wants(choice)) time_backend(choice);
     }
@@ -55,18 +57,32 @@ class BenchRun {
 
   [[nodiscard]] std::vector<Operation> operations() const {
     if (!options_.operation) return {Operation::keygen, Operation::sign, Operation::verify};
-    return options_.operation == Operation::files ? std::vector<Operation>{}
-                                                  : std::vector{*options_.operation};
+    return options_.times_commands() ? std::vector<Operation>{} : std::vector{*options_.operation};
   }
 
-  void time_files() {
-    const bool thorough = options_.operation == Operation::files;
+  [[nodiscard]] std::vector<std::string> backends_for_commands() const {
     std::vector<std::string> backends;
     if (wants(BackendChoice::cpu)) backends.emplace_back("cpu");
     if (wants(BackendChoice::gpu) && (backends.empty() || gpu_works_for_commands(options_.engine)))
       backends.emplace_back("gpu");
-    const bool both = backends.size() == 2;
-    if (both && thorough) backends.emplace_back("auto");
+    if (backends.size() == 2 && options_.times_commands()) backends.emplace_back("auto");
+    return backends;
+  }
+
+  void time_bytes() {
+    const std::vector<HashKind> hashes =
+        options_.hash ? std::vector{*options_.hash}
+                      : std::vector{HashKind::sha256, HashKind::fsverity_sha256, HashKind::fsverity_sha512};
+    show_(bytes_heading());
+    run_bytes_bench(
+        {main_degree(), options_.mebibytes << 20, options_.engine, backends_for_commands(), hashes,
+         options_.seconds * 4},
+        [this](const BytesResult& result) { show_(to_text(results_.bytes.emplace_back(result))); });
+  }
+
+  void time_files() {
+    const bool thorough = options_.operation == Operation::files;
+    const std::vector<std::string> backends = backends_for_commands();
     std::vector layouts = {options_.layout.value_or(BenchLayout::bundle)};
     if (thorough && !options_.layout) layouts.push_back(BenchLayout::sidecars);
     show_(files_heading());
@@ -74,7 +90,7 @@ class BenchRun {
         {main_degree(), options_.files, options_.engine, backends, options_.seconds * (thorough ? 4 : 2),
          layouts, thorough},
         [this](const FilesResult& result) { show_(to_text(results_.files.emplace_back(result))); });
-    if (both && layouts.front() == BenchLayout::bundle) show_(crossover_text(results_.files));
+    if (backends.size() > 1 && layouts.front() == BenchLayout::bundle) show_(crossover_text(results_.files));
   }
 
   void time_backend(BackendChoice choice) {

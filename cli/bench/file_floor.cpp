@@ -77,8 +77,11 @@ void FileFloor::sign_to_bundle(const std::string& bundle) const {
 }
 
 void FileFloor::verify_from_bundle(const std::string& bundle) const {
-  const u64 bytes = hash_all(*this) * line_bytes;
-  const Descriptor file = Descriptor::open(bundle, O_RDONLY, "read");
+  read_on_all_threads(bundle, hash_all(*this) * line_bytes, threads);
+}
+
+void read_on_all_threads(const std::string& path, u64 bytes, unsigned threads) {
+  const Descriptor file = Descriptor::open(path, O_RDONLY, "read");
   run_team(
       threads,
       [&](unsigned thread) {

@@ -18,4 +18,6 @@ struct FileFloor {
   void verify_from_sidecars() const;
 };
 
+void read_on_all_threads(const std::string& path, u64 bytes, unsigned threads);
+
 }  // namespace falcongpu

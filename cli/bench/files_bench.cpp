@@ -1,8 +1,6 @@
 #include "cli/bench/files_bench.hpp"
 
 #include <fcntl.h>
-#include <spawn.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -12,6 +10,7 @@
 #include <thread>
 
 #include "cli/bench/file_floor.hpp"
+#include "cli/bench/own_commands.hpp"
 #include "core/files/descriptor.hpp"
 #include "core/files/walk.hpp"
 #include "core/formats/sidecar.hpp"
@@ -20,53 +19,6 @@ namespace falcongpu {
 namespace {
 
 namespace fs = std::filesystem;
-using Words = std::vector<std::string>;
-
-// Runs this program again, and says whether it exited 0.
-bool run_self(Words words, bool silently = false) {
-  words.insert(words.begin(), fs::read_symlink("/proc/self/exe"));
-  std::vector<char*> arguments;
-  for (std::string& word : words) arguments.push_back(word.data());
-  arguments.push_back(nullptr);
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  const std::unique_ptr<posix_spawn_file_actions_t, int (*)(posix_spawn_file_actions_t*)> owner(
-      &actions, posix_spawn_file_actions_destroy);
-  if (silently) posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
-  pid_t child = 0;
-  if (const int code = posix_spawn(&child, arguments[0], &actions, nullptr, arguments.data(), environ);
-      code != 0)
-    throw FileError::from_errno("run", words[0], code);
-  int status = -1;
-  while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
-  }
-  checkpoint();
-  return status == 0;
-}
-
-Words engine_words(const EngineOptions& engine, const std::string& backend) {
-  std::string devices;
-  for (const int device : engine.devices) devices += concat(devices.empty() ? "" : ",", device);
-  return {"--quiet", "--backend", backend, "--threads", std::to_string(engine.threads), "--device", devices};
-}
-
-class TemporaryFolder {
- public:
-  TemporaryFolder() : path_(fs::temp_directory_path() / "falcongpu-bench-XXXXXX") {
-    if (mkdtemp(path_.data()) == nullptr) throw FileError::from_errno("write", path_, errno);
-  }
-  TemporaryFolder(const TemporaryFolder&) = delete;
-  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
-  ~TemporaryFolder() {
-    std::error_code ignored;
-    fs::remove_all(path_, ignored);
-  }
-
-  std::string operator/(std::string_view name) const { return concat(path_, "/", name); }
-
- private:
-  std::string path_;
-};
 
 class FilesBench {
  public:
@@ -86,7 +38,7 @@ class FilesBench {
 
   void run() {
     constexpr u64 kSmallest = 30'000;
-    require(run_self({"keygen", "--quiet", "-o", folder_ / "key", "-a", std::string(name_of(case_.degree))}));
+    run_self({"keygen", "--quiet", "-o", folder_ / "key", "-a", std::string(name_of(case_.degree))});
     for (const BenchLayout layout : case_.layouts) {
       std::vector<u64> sizes = {case_.files};
       while (case_.in_steps && layout == BenchLayout::bundle && sizes.front() / 3 >= kSmallest)
@@ -99,10 +51,6 @@ class FilesBench {
   }
 
  private:
-  static void require(bool succeeded) {
-    if (!succeeded) throw Error(Code::none, "a command of the benchmark failed");
-  }
-
   void grow_tree_to(u64 size) {
     const u64 in_a_folder = std::clamp<u64>((size - files_) / (4 * floor_.threads), 1, 1000);
     const std::size_t first_folder = floor_.folders.size();
@@ -151,14 +99,7 @@ class FilesBench {
   [[nodiscard]] std::string bundle() const { return folder_ / "bundle"; }
 
   Typical time(const std::function<void()>& prepare, const std::function<void()>& work) const {
-    std::vector<double> rounds;
-    for (double spent = 0; rounds.size() < kBenchRounds && spent < case_.seconds; spent += rounds.back()) {
-      prepare();
-      const Stopwatch stopwatch;
-      work();
-      rounds.push_back(stopwatch.seconds());
-    }
-    return Typical::of(rounds);
+    return time_rounds(case_.seconds, prepare, work);
   }
 
   void run_command(Operation operation, bool sidecars, const std::string& backend) const {
@@ -166,14 +107,13 @@ class FilesBench {
     Words words = {std::string(name_of(operation)), signing ? "-k" : "-p",
                    folder_ / (signing ? "key.key" : "key.pub"), folder_ / "tree"};
     if (!sidecars) words.insert(words.end(), {"--bundle", bundle()});
-    std::ranges::move(engine_words(case_.engine, backend), std::back_inserter(words));
-    require(run_self(std::move(words)));
+    run_self(std::move(words), case_.engine, backend);
   }
 
   // Of the first file, whose name is the shortest, so that the floor does no more than the commands.
   [[nodiscard]] std::size_t measure_line() const {
     const std::string file = floor_.folders.front() + "0";
-    require(run_self({"sign", "--quiet", "-k", folder_ / "key.key", "--root", folder_ / "tree", file}));
+    run_self({"sign", "--quiet", "-k", folder_ / "key.key", "--root", folder_ / "tree", file});
     const auto size = static_cast<std::size_t>(fs::file_size(concat(file, kSidecarEnding)));
     fs::remove(concat(file, kSidecarEnding));
     return size;
@@ -209,13 +149,6 @@ class FilesBench {
 
 void run_files_bench(const FilesCase& files_case, const std::function<void(const FilesResult&)>& take) {
   FilesBench(files_case, take).run();
-}
-
-bool gpu_works_for_commands(const EngineOptions& engine) {
-  const TemporaryFolder folder;
-  Words words = {"keygen", "-o", folder / "key"};
-  std::ranges::move(engine_words(engine, "gpu"), std::back_inserter(words));
-  return run_self(std::move(words), true);
 }
 
 std::optional<Crossover> find_crossover(const std::vector<FilesResult>& results, Operation operation) {

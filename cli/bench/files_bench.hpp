@@ -28,9 +28,6 @@ struct FilesResult {
 // other process holds the card, so call this before CUDA starts in this one.
 void run_files_bench(const FilesCase& files_case, const std::function<void(const FilesResult&)>& take);
 
-// Whether such a command can use a GPU.
-bool gpu_works_for_commands(const EngineOptions& engine);
-
 struct Crossover {
   u64 files;
   bool extrapolated;

@@ -54,6 +54,16 @@ Json describe(const FilesResult& result) {
           {"floor_seconds", result.floor_seconds}};
 }
 
+Json describe(const BytesResult& result) {
+  return {{"hash", name_of(result.hash)},
+          {"backend", result.backend},
+          {"threads", result.threads},
+          {"bytes", result.bytes},
+          {"seconds", result.seconds.median},
+          {"spread", result.seconds.spread},
+          {"floor_seconds", result.floor_seconds}};
+}
+
 template <class Item>
 Json describe(const std::vector<Item>& items) {
   Json rows = Json::array();
@@ -74,13 +84,10 @@ std::string to_json(const BenchResults& results) {
                         {"processors", available_threads()},
                         {"gpu", results.gpu ? Json(*results.gpu) : Json()},
                         {"version", FALCONGPU_VERSION}};
-  const Json document = {{"format", "falcongpu-bench/1"},
-                         {"machine", machine},
-                         {"results", describe(results.throughput)},
-                         {"stages", describe(results.stages)},
-                         {"sweeps", describe(results.sweeps)},
-                         {"files", describe(results.files)},
-                         {"gpu_wins_from", crossovers}};
+  const Json document = {{"format", "falcongpu-bench/1"},           {"machine", machine},
+                         {"results", describe(results.throughput)}, {"stages", describe(results.stages)},
+                         {"sweeps", describe(results.sweeps)},      {"files", describe(results.files)},
+                         {"bytes", describe(results.bytes)},        {"gpu_wins_from", crossovers}};
   return document.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
 }
 

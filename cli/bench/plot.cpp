@@ -96,6 +96,16 @@ std::vector<Panel> panels_for(const BenchResults& results) {
     bars.push_back({label + result.backend, result.seconds.median, fixed_text(result.seconds.median, 2),
                     result.backend});
   }
+  for (const BytesResult& result : results.bytes) {
+    std::vector<Bar>& bars =
+        panel_titled(panels,
+                     concat("signing a file of ", size_text(static_cast<double>(result.bytes)), ": GB/s"))
+            .bars;
+    const double floor = result.floor_gigabytes_a_second();
+    if (bars.empty()) bars.push_back({"reading alone", floor, fixed_text(floor, 1)});
+    bars.push_back({concat(name_of(result.hash), ", ", result.backend), result.gigabytes_a_second(),
+                    fixed_text(result.gigabytes_a_second(), 1), result.backend});
+  }
   return panels;
 }
 

@@ -1,6 +1,7 @@
 // All that one run of `bench` measured, and the forms in which it is shown.
 #pragma once
 
+#include "cli/bench/bytes_bench.hpp"
 #include "cli/bench/files_bench.hpp"
 #include "cli/bench/stages.hpp"
 
@@ -18,6 +19,7 @@ struct BenchResults {
   std::vector<StageResult> stages;
   std::vector<Sweep> sweeps;
   std::vector<FilesResult> files;
+  std::vector<BytesResult> bytes;
 };
 
 // "tree", "own buffers" and the like; empty for the plain case.
@@ -25,7 +27,9 @@ std::string variant_of(const BenchCase& settled);
 
 std::string throughput_heading();
 std::string files_heading();
+std::string bytes_heading();
 std::string to_text(const BenchResult& result);
+std::string to_text(const BytesResult& result);
 std::string to_text(const FilesResult& result);
 std::string to_text(const StageResult& result);
 std::string to_text(const Sweep& sweep);

@@ -17,6 +17,7 @@ std::string row(const std::array<int, Columns>& widths, const std::array<std::st
 
 constexpr std::array kThroughputWidths = {-10, -12, -8, -12, 7, 8, 8, 7, 12, 8, 11};
 constexpr std::array kFilesWidths = {-10, -9, -8, 11, 9, 8, 9, 10};
+constexpr std::array kBytesWidths = {-17, -8, 7, 10, 9, 8, 8, 12};
 constexpr std::array kSweepWidths = {10, 13, 8, 11};
 constexpr std::array kStageWidths = {-15, 9, 8};
 
@@ -61,6 +62,18 @@ std::string to_text(const FilesResult& result) {
              {std::string(name_of(result.operation)), result.sidecars ? "sidecars" : "bundle", result.backend,
               with_commas(result.files), fixed_text(result.seconds.median, 3), percent(result.seconds.spread),
               fixed_text(result.floor_seconds, 3), percent(result.floor_seconds / result.seconds.median)});
+}
+
+std::string bytes_heading() {
+  return row(kBytesWidths, {"hash", "backend", "threads", "file", "seconds", "spread", "GB/s", "floor GB/s"});
+}
+
+std::string to_text(const BytesResult& result) {
+  return row(kBytesWidths,
+             {std::string(name_of(result.hash)), result.backend, std::to_string(result.threads),
+              size_text(static_cast<double>(result.bytes)), fixed_text(result.seconds.median, 3),
+              percent(result.seconds.spread), fixed_text(result.gigabytes_a_second(), 2),
+              fixed_text(result.floor_gigabytes_a_second(), 2)});
 }
 
 std::string crossover_text(const std::vector<FilesResult>& results) {

@@ -280,7 +280,7 @@ class Bench {
 }  // namespace
 
 std::string_view name_of(Operation operation) {
-  constexpr std::array kNames = {"keygen", "sign", "verify", "records", "files"};
+  constexpr std::array kNames = {"keygen", "sign", "verify", "records", "files", "bytes"};
   return kNames.at(static_cast<std::size_t>(operation));
 }
 

@@ -27,7 +27,7 @@ enum class Code : u8 {
   // Signing
   raw_takes_one_key, reserved_prefix, in_the_way, not_a_bundle, shifted_name, hash_not_listed,
   sidecar_too_large, sidecar_contended, fragile_folder, link_leaves_root, shared_sidecar, orphans,
-  dropped_lines, bundle_not_written,
+  dropped_lines, format_raised, bundle_not_written,
   // Verifying
   not_signed, no_raw_signature, not_in_bundle, signature_named, lone_signature, left_by_killed_run, untrusted,
   damaged_signature, forged, raw_forged, bundle_forged, shards_not_joined, link_followed, renamed_operand,

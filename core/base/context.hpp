@@ -8,28 +8,48 @@ namespace falcongpu {
 // Written by the workers, read by whoever draws the bar.
 class Progress {
  public:
-  // An item is this many steps, so that a large file can show how far it is.
-  static constexpr u64 kSteps = 1024;
-
-  // `total` is 0 if it is unknown. The label must be a literal.
-  void begin(const char* label, u64 total) {
-    steps_ = 0;
+  // A total is 0 if it is unknown. The label must be a literal.
+  void begin(const char* label, u64 total, u64 total_bytes = 0) {
+    done_ = 0;
+    bytes_done_ = 0;
     total_ = total;
+    total_bytes_ = total_bytes;
     label_ = label;
   }
-  void advance(u64 items = 1) { steps_.fetch_add(items * kSteps, std::memory_order_relaxed); }
-  void advance_within_item(i64 steps) {
-    steps_.fetch_add(static_cast<u64>(steps), std::memory_order_relaxed);
-  }
+  void advance(u64 items = 1) { done_.fetch_add(items, std::memory_order_relaxed); }
+  void advance_bytes(u64 bytes) { bytes_done_.fetch_add(bytes, std::memory_order_relaxed); }
 
   [[nodiscard]] const char* label() const { return label_; }
   [[nodiscard]] u64 total() const { return total_; }
-  [[nodiscard]] double done() const { return static_cast<double>(steps_) / kSteps; }
+  [[nodiscard]] u64 done() const { return done_; }
+  [[nodiscard]] u64 total_bytes() const { return total_bytes_; }
+  [[nodiscard]] u64 bytes_done() const { return bytes_done_; }
 
  private:
   std::atomic<const char*> label_{nullptr};
   std::atomic<u64> total_{0};
-  std::atomic<u64> steps_{0};
+  std::atomic<u64> done_{0};
+  std::atomic<u64> total_bytes_{0};
+  std::atomic<u64> bytes_done_{0};
+};
+
+// What a job's readers know of each other.
+struct Crew {
+  // Counts one thread as busy while it lives.
+  class Seat {
+   public:
+    explicit Seat(Crew& crew) : crew_(crew) { ++crew_.busy; }
+    Seat(const Seat&) = delete;
+    Seat& operator=(const Seat&) = delete;
+    ~Seat() { --crew_.busy; }
+
+   private:
+    Crew& crew_;
+  };
+
+  std::atomic<unsigned> busy{0};
+  std::atomic<u64> share_of_bytes{UINT64_MAX};  // one thread's, if the files were measured
+  std::mutex all_hands;                         // held by whoever has all the threads on one file
 };
 
 class Warnings {
@@ -54,6 +74,7 @@ struct Context {
   // Lets workers call stop_sharing_descriptors(). That keeps whatever the process had open alive until they
   // end, so only a program that runs one job should ask for it.
   bool private_descriptors = false;
+  std::shared_ptr<Crew> crew = std::make_shared<Crew>();
 };
 
 }  // namespace falcongpu

@@ -15,13 +15,17 @@ const EVP_MD* algorithm(HashKind kind) {
   using Handle = std::unique_ptr<EVP_MD, decltype(&EVP_MD_free)>;
   static const Handle sha256(EVP_MD_fetch(nullptr, "SHA256", nullptr), EVP_MD_free);
   static const Handle sha512(EVP_MD_fetch(nullptr, "SHA512", nullptr), EVP_MD_free);
-  require(sha256 && sha512);
+  require(sha256 && sha512 && !is_tree(kind));
   return (kind == HashKind::sha256 ? sha256 : sha512).get();
 }
 
 }  // namespace
 
-std::string_view name_of(HashKind kind) { return kind == HashKind::sha256 ? "sha256" : "sha512"; }
+std::string_view name_of(HashKind kind) {
+  constexpr std::array<std::string_view, kHashKinds.size()> kNames = {"sha256", "sha512", "fsverity-sha256",
+                                                                      "fsverity-sha512"};
+  return kNames.at(static_cast<std::size_t>(kind));
+}
 
 std::optional<HashKind> hash_named(std::string_view name) {
   for (const HashKind kind : kHashKinds) {

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "core/base/error.hpp"
+#include "core/base/hash.hpp"
 #include "core/batch/batch.hpp"
 #include "core/keys/key.hpp"
 
@@ -74,6 +75,8 @@ class Backend {
                                                            std::span<const PublicKey* const> keys) = 0;
   // Its slots take a seed for each candidate, and give up to `count` pairs of keys.
   [[nodiscard]] virtual std::unique_ptr<Executor> key_maker(Degree degree) = 0;
+  // Its slots take `count` blocks of a file, and give each one's plain digest.
+  [[nodiscard]] virtual std::unique_ptr<Executor> leaf_hasher(HashKind hash) = 0;
 };
 
 // Several devices as one. Their slots take turns, and tickets keep the items in order.

@@ -64,6 +64,9 @@ class JoinedBackend final : public Backend {
   std::unique_ptr<Executor> key_maker(Degree degree) override {
     return on_each([&](Backend& member) { return member.key_maker(degree); });
   }
+  std::unique_ptr<Executor> leaf_hasher(HashKind hash) override {
+    return on_each([&](Backend& member) { return member.leaf_hasher(hash); });
+  }
 
  private:
   std::unique_ptr<Executor> on_each(const std::function<std::unique_ptr<Executor>(Backend&)>& open) {

@@ -4,6 +4,7 @@
 
 #include "core/base/limits.hpp"
 #include "core/base/text.hpp"
+#include "core/batch/leaf_stage.hpp"
 #include "core/cpu/vector_unit.hpp"
 #include "core/cpu/workers.hpp"
 
@@ -12,6 +13,14 @@ namespace {
 
 using namespace cpu;
 using namespace host;
+
+template <class Word>
+class LeafWorker final : public Worker {
+ public:
+  void run(const Batch& batch, u32 first, u32 end) override {
+    for (u32 leaf = first; leaf < end; ++leaf) hash_leaf<Word>(batch, leaf);
+  }
+};
 
 class CpuBackend final : public Backend {
  public:
@@ -65,6 +74,13 @@ class CpuBackend final : public Backend {
     constexpr u32 kKeysPerBatch = 16;
     const u32 pair_words = with_degree(degree, []<int LogN>() { return kKeyPairWords<LogN>; });
     return make_executor({kKeysPerBatch, pair_words, [=] { return make_key_maker(degree); }});
+  }
+
+  // Jobs use OpenSSL, which is faster. This one lets a machine without a GPU test what the GPU runs.
+  std::unique_ptr<Executor> leaf_hasher(HashKind hash) override {
+    if (hash == HashKind::sha256)
+      return make_executor({kBatch, Sha2<u32>::kDigestWords, std::make_unique<LeafWorker<u32>>});
+    return make_executor({kBatch, Sha2<u64>::kDigestWords, std::make_unique<LeafWorker<u64>>});
   }
 
  private:

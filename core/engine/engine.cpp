@@ -15,6 +15,9 @@ constexpr double kSignature = 70e-6;
 constexpr double kVerification = 3e-6;
 constexpr double kNewKey = 10e-3;
 constexpr double kSmallFile = 10e-6;
+constexpr double kByte = 1.6e-9;        // read and hashed
+constexpr double kByteForGpu = 0.5e-9;  // only read
+constexpr double kByteOverLink = 0.05e-9;
 // Threads that call CUDA share their descriptors, so together they open no more than a file in this time.
 constexpr double kSharedOpen = 1.1e-6;
 
@@ -57,16 +60,28 @@ Engine::Engine(EngineOptions options, Algorithms algorithms)
 
 bool Engine::would_start_gpu_for(const Workload& work) const {
   if (options_.choice != BackendChoice::automatic || !built_with_cuda()) return false;
+  if (gpu_pays_for_trees(work.tree_bytes)) return true;
+  if (signs_on_cpu_) return false;
   const auto seconds = [this](u64 count, double each) {
     return static_cast<double>(count) * each / options_.threads;
   };
   const double in_lanes = seconds(work.signatures, kSignature) + seconds(work.verifications, kVerification);
   const double on_cpu = (algorithms_.contains(&algorithm_of(Degree::falcon1024)) ? 2 : 1) *
                         (slowness_of_processor() * in_lanes + seconds(work.new_keys, kNewKey));
-  const double reading = seconds(work.files, kSmallFile);
+  const double reading = seconds(work.files, kSmallFile) + seconds(work.bytes, kByte);
   const double queueing = 2 * std::max(static_cast<double>(work.files) * kSharedOpen - reading, 0.0);
   const CudaSetup cuda = setup_for(options_.pace);
   return on_cpu > cuda.seconds_to_stop + std::max(cuda.seconds_to_start - reading, 0.0) + queueing;
+}
+
+// The threads go on hashing while CUDA starts, so the GPU has to win back only its slots and its stop.
+bool Engine::gpu_pays_for_trees(u64 bytes) const {
+  constexpr double kSlotsAndMargin = 0.2;
+  const CudaSetup cuda = setup_for(options_.pace);
+  const double on_cpu = kByte / options_.threads;
+  const double on_gpu = std::max(kByteForGpu / options_.threads, kByteOverLink);
+  const double left = static_cast<double>(bytes) - cuda.seconds_to_start / on_cpu;
+  return left > 0 && left * (on_cpu - on_gpu) > cuda.seconds_to_stop + kSlotsAndMargin;
 }
 
 void Engine::expect(const Workload& work) {
@@ -76,6 +91,7 @@ void Engine::expect(const Workload& work) {
 void Engine::start_gpu() {
   std::call_once(started_, [this] {
     const StopScope not_one_jobs{StopSource()};
+    const std::lock_guard lock(mutex_);
     is_ready_ = false;
     starting_ = start_task([this]() -> std::shared_ptr<Backend> {
       const RaiseAtEnd at_end(is_ready_);
@@ -85,21 +101,47 @@ void Engine::start_gpu() {
   });
 }
 
+// In a catch block.
+void Engine::give_up_gpu(const Error& error) {
+  if (options_.choice == BackendChoice::gpu) throw;
+  if (error.code() != Code::no_gpu && error.code() != Code::no_cuda) fallback_reason_ = error.what();
+  settle_on_cpu();
+}
+
+void Engine::settle_on_cpu() {
+  if (backend_) return;
+  backend_ = make_cpu_backend();
+  signs_on_cpu_ = true;
+}
+
 Backend& Engine::backend() {
-  std::call_once(started_, [] {});  // too late to start one now
   const std::lock_guard lock(mutex_);
   try {
     if (!backend_ && starting_.valid()) backend_ = starting_.get();
   } catch (const Error& error) {
-    if (options_.choice == BackendChoice::gpu) throw;
-    if (error.code() != Code::no_gpu && error.code() != Code::no_cuda) fallback_reason_ = error.what();
+    give_up_gpu(error);
   }
-  if (!backend_) backend_ = make_cpu_backend();
+  settle_on_cpu();
   return *backend_;
+}
+
+LeafHasher* Engine::leaf_hasher(HashKind tree) {
+  const std::unique_lock lock(mutex_, std::try_to_lock);
+  if (!lock.owns_lock() || !starting_.valid() || !is_ready_) return nullptr;
+  if (const auto known = leaf_hashers_.find(tree); known != leaf_hashers_.end()) return known->second.get();
+  std::unique_ptr<LeafHasher> hasher;
+  try {
+    hasher = std::make_unique<LeafHasher>(*starting_.get(), tree, threads());
+  } catch (const Error& error) {
+    give_up_gpu(error);
+  }
+  return (leaf_hashers_[tree] = std::move(hasher)).get();
 }
 
 std::string_view Engine::backend_name() const {
   const std::lock_guard lock(mutex_);
+  const auto has_hashed = [](const auto& entry) { return entry.second && entry.second->holds_a_piece(); };
+  if (std::ranges::any_of(leaf_hashers_, has_hashed)) return "gpu";
   return backend_ ? backend_->name() : "none";
 }
 

@@ -1,6 +1,9 @@
 // The one place that knows every back end, and chooses. Any number of jobs may share an engine.
 #pragma once
 
+#include <map>
+
+#include "core/batch/leaf_queue.hpp"
 #include "core/batch/session.hpp"
 
 namespace falcongpu {
@@ -22,10 +25,13 @@ struct Workload {
   u64 signatures = 0;
   u64 verifications = 0;
   u64 new_keys = 0;
-  u64 files = 0;  // that can be read while CUDA starts
+  u64 files = 0;       // that can be read while CUDA starts
+  u64 bytes = 0;       // of those files
+  u64 tree_bytes = 0;  // whose leaves a GPU could hash
 
   Workload operator*(u64 times) const {
-    return {signatures * times, verifications * times, new_keys * times, files * times};
+    return {signatures * times, verifications * times, new_keys * times,
+            files * times,      bytes * times,         tree_bytes * times};
   }
 };
 
@@ -47,10 +53,13 @@ class Engine {
   void expect(const Workload& work);
   [[nodiscard]] bool would_start_gpu_for(const Workload& work) const;
   // Whether backend() would have to wait.
-  [[nodiscard]] bool is_starting() const { return !is_ready_; }
+  [[nodiscard]] bool is_starting() const { return !is_ready_ && !signs_on_cpu_; }
 
-  // Settles the choice. Throws if the GPU was demanded and does not work.
+  // Settles the choice for signatures. Throws if the GPU was demanded and does not work.
   Backend& backend();
+  // The GPU's, for that kind of tree. It waits for nothing, so it gives null while the GPU is starting or
+  // another thread is asking. It throws as backend() does.
+  LeafHasher* leaf_hasher(HashKind tree);
 
   // For a job that feeds the back end no faster than files can be read.
   Plan plan_for_files(u64 items);
@@ -62,15 +71,20 @@ class Engine {
 
  private:
   void start_gpu();
+  [[nodiscard]] bool gpu_pays_for_trees(u64 bytes) const;
+  void give_up_gpu(const Error& error);
+  void settle_on_cpu();
 
   EngineOptions options_;
   Algorithms algorithms_;
   std::once_flag started_;
   std::atomic<bool> is_ready_{true};
+  std::atomic<bool> signs_on_cpu_{false};
   mutable std::mutex mutex_;
   std::string fallback_reason_;
   std::shared_future<std::shared_ptr<Backend>> starting_;
   std::shared_ptr<Backend> backend_;
+  std::map<HashKind, std::unique_ptr<LeafHasher>> leaf_hashers_;  // null where the GPU cannot do it
   Session session_;
 };
 

@@ -1,34 +1,11 @@
 #include "core/entries/content_reader.hpp"
 
+#include "core/files/prefetcher.hpp"
+
 namespace falcongpu {
 namespace {
 
-constexpr std::size_t kBufferBytes = std::size_t{256} << 10;
-constexpr u64 kLongRead = u64{16} << 20;
-
-// Lends the bar a part of one item while a large file is read.
-class PartialProgress {
- public:
-  PartialProgress(Progress& progress, u64 size) : progress_(progress), size_(size) {}
-  PartialProgress(const PartialProgress&) = delete;
-  PartialProgress& operator=(const PartialProgress&) = delete;
-  ~PartialProgress() { show(0); }
-
-  void read(u64 bytes) {
-    done_ += bytes;
-    if (size_ >= kLongRead) show(static_cast<i64>(done_ / (size_ / Progress::kSteps + 1)));
-  }
-
- private:
-  void show(i64 steps) {
-    if (steps != shown_) progress_.advance_within_item(steps - std::exchange(shown_, steps));
-  }
-
-  Progress& progress_;
-  u64 size_;
-  u64 done_ = 0;
-  i64 shown_ = 0;
-};
+constexpr std::size_t kReadBytes = std::size_t{256} << 10;
 
 }  // namespace
 
@@ -38,11 +15,8 @@ HashSet with_listed_hashes(HashSet hashes, const Entry& entry) {
   return hashes;
 }
 
-ContentReader::ContentReader(Progress& progress, std::function<void()> before_long_read)
-    : progress_(progress),
-      before_long_read_(std::move(before_long_read)),
-      hashers_{Hasher(HashKind::sha256), Hasher(HashKind::sha512)},
-      buffer_(kBufferBytes) {}
+ContentReader::ContentReader(Context context, std::function<void()> before_long_read)
+    : context_(std::move(context)), before_long_read_(std::move(before_long_read)), buffer_(kReadBytes) {}
 
 Content ContentReader::read(const Entry& entry, HashSet hashes, const std::function<void(ByteView)>& also) {
   return read(entry, hashes, also, Sizes::any).value();
@@ -54,32 +28,61 @@ std::optional<Content> ContentReader::read_if_small(const Entry& entry, HashKind
 
 std::optional<Content> ContentReader::read(const Entry& entry, HashSet hashes,
                                            const std::function<void(ByteView)>& also, Sizes sizes) {
-  if (entry.origin == Origin::walked_link) return Content::of_bytes(read_link(entry.path), Kind::link);
+  if (entry.origin == Origin::walked_link) return Content::of_link(read_link(entry.path));
   hashes = with_listed_hashes(hashes, entry);
-  const auto for_each_hasher = [&](auto action) {
-    for (const HashKind kind : kHashKinds) {
-      if (hashes.has(kind)) action(hashers_.at(static_cast<std::size_t>(kind)));
-    }
-  };
+  const InputFile input = entry.open(&opener_);
+  const bool is_large = input.size() >= kLargeFile;
+  if (is_large && sizes == Sizes::small) return std::nullopt;
+  if (is_large) before_long_read_();
+  if (is_large && hashes.lone_tree() && !also) return read_together(entry, *hashes.lone_tree());
 
-  const InputFile input(entry.path, entry.origin == Origin::walked_file ? Links::refuse : Links::follow,
-                        &opener_);
-  if (input.size() >= kLongRead && sizes == Sizes::small) return std::nullopt;
-  if (input.size() >= kLongRead) before_long_read_();
-  PartialProgress partial(progress_, input.size());
-  for_each_hasher([](Hasher& hasher) { hasher.restart(); });
+  hasher_.restart(hashes);
   std::string start;
-  input.stream(buffer_, [&](std::string_view piece) {
-    for_each_hasher([piece](Hasher& hasher) { hasher.update(bytes_of(piece)); });
+  const auto consume = [&](ByteView piece) {
+    hasher_.update(piece);
     if (also) {
-      start += piece.substr(0, kReservedPrefix.size() - start.size());
-      also(bytes_of(piece));
+      start += text_of(piece).substr(0, kReservedPrefix.size() - start.size());
+      also(piece);
     }
-    partial.read(piece.size());
-  });
-  Content content{.size = input.size(), .has_reserved_prefix = start == kReservedPrefix};
-  for_each_hasher([&content](Hasher& hasher) { content.set(hasher.finish()); });
+    untold_bytes_ += piece.size();
+    if (untold_bytes_ >= kReadBytes) context_.progress.advance_bytes(std::exchange(untold_bytes_, 0));
+  };
+  is_large ? stream_large(input, std::ref(consume)) : input.stream(buffer_, std::ref(consume));
+  Content content = hasher_.finish();
+  content.has_reserved_prefix = start == kReservedPrefix;
   return content;
+}
+
+Content ContentReader::read_together(const Entry& entry, HashKind tree) const {
+  SharedTree shared = {entry, tree};
+  hash_together({&shared, 1}, context_);
+  if (shared.failure) std::rethrow_exception(shared.failure);
+  return shared.content.value();
+}
+
+// Once one of the job's threads has nothing to do, another takes its place and does the reading. A file that
+// is more than a thread's share will be the last to finish, so it gets one from the start.
+void ContentReader::stream_large(const InputFile& input, const std::function<void(ByteView)>& consume) {
+  u64 offset = 0;
+  const auto read_alone = [&] {
+    const std::span<u8> part = std::span(buffer_).first(std::min<u64>(buffer_.size(), input.size() - offset));
+    input.fill(part, offset);
+    return ByteView(part);
+  };
+  const bool will_be_last = context_.threads > 1 && input.size() > context_.crew->share_of_bytes;
+  std::optional<Crew::Seat> seat;
+  std::optional<Prefetcher> prefetcher;
+  while (offset < input.size()) {
+    checkpoint();
+    if (!seat && (will_be_last || std::max(context_.crew->busy.load(), 1U) < context_.threads)) {
+      seat.emplace(*context_.crew);
+      prefetcher.emplace(input, offset);
+    }
+    const ByteView part = prefetcher && prefetcher->is_running() ? prefetcher->next() : read_alone();
+    consume(part);
+    offset += part.size();
+  }
+  input.require_unchanged();
 }
 
 }  // namespace falcongpu

@@ -1,9 +1,7 @@
 // Reading and hashing a job's files, in constant memory.
 #pragma once
 
-#include "core/base/context.hpp"
-#include "core/entries/content.hpp"
-#include "core/entries/entry.hpp"
+#include "core/entries/shared_trees.hpp"
 
 namespace falcongpu {
 
@@ -12,7 +10,10 @@ class ContentReader {
  public:
   // before_long_read lets the thread hand on its waiting work first.
   explicit ContentReader(
-      Progress& progress, std::function<void()> before_long_read = [] {});
+      Context context, std::function<void()> before_long_read = [] {});
+  ContentReader(const ContentReader&) = delete;
+  ContentReader& operator=(const ContentReader&) = delete;
+  ~ContentReader() { context_.progress.advance_bytes(untold_bytes_); }
 
   // Also computes the digests that the file's list gives. Throws a FileError.
   Content read(const Entry& entry, HashSet hashes, const std::function<void(ByteView)>& also = {});
@@ -24,12 +25,15 @@ class ContentReader {
 
   std::optional<Content> read(const Entry& entry, HashSet hashes, const std::function<void(ByteView)>& also,
                               Sizes sizes);
+  Content read_together(const Entry& entry, HashKind tree) const;
+  void stream_large(const InputFile& input, const std::function<void(ByteView)>& consume);
 
-  Progress& progress_;
+  Context context_;
   std::function<void()> before_long_read_;
-  std::array<Hasher, kHashKinds.size()> hashers_;
-  std::vector<char> buffer_;
+  ContentHasher hasher_;
+  Bytes buffer_;
   Opener opener_;
+  u64 untold_bytes_ = 0;  // or threads fight to count
 };
 
 // Those, and the ones that the entry's list gives.

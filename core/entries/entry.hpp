@@ -42,6 +42,9 @@ struct Entry {
   std::unique_ptr<Outcome> settled;  // known without signing or verifying it
 
   [[nodiscard]] std::string_view name() const { return std::string_view(path).substr(name_at); }
+  [[nodiscard]] InputFile open(Opener* opener = nullptr) const {
+    return {path, origin == Origin::walked_file ? Links::refuse : Links::follow, opener};
+  }
   [[nodiscard]] bool has_listed_digest() const { return listed && listed->digest; }
   // The kind of that digest, if there is one.
   [[nodiscard]] HashKind listed_hash_or(HashKind otherwise) const {

@@ -11,10 +11,14 @@ constexpr std::size_t row_bytes(HashKind hash) { return sizeof(u64) + size_of(ha
 
 }  // namespace
 
-void prefer_huge_pages(void* start, std::size_t bytes) {
+void prefer_huge_pages(void* start, std::size_t bytes, unsigned threads) {
   constexpr std::size_t kHugePage = 2 << 20;
-  if (std::align(kHugePage, kHugePage, start, bytes) != nullptr)
-    madvise(start, bytes - bytes % kHugePage, MADV_HUGEPAGE);
+  if (std::align(kHugePage, kHugePage, start, bytes) == nullptr) return;
+  madvise(start, bytes - bytes % kHugePage, MADV_HUGEPAGE);
+  if (threads < 2) return;
+  parallel_for(bytes / kHugePage, threads, [start](std::size_t page) {
+    madvise(static_cast<u8*>(start) + page * kHugePage, kHugePage, MADV_POPULATE_WRITE);
+  });
 }
 
 const u8* Worklist::kept(std::size_t index, HashKind hash) const {
@@ -64,29 +68,75 @@ Content Worklist::read(std::size_t index, HashSet hashes, ContentReader& reader,
   return content;
 }
 
-void Worklist::read_ahead(HashKind hash, const Context& context, const std::function<bool()>& still_waiting) {
+void Worklist::measure(Measure when, const Context& context) {
+  constexpr std::size_t kMany = 250'000;
+  constexpr std::size_t kStretch = 256;
+  if (when == Measure::unless_many && size() > kMany) return;
+  std::mutex mutex;
+  parallel_for((size() + kStretch - 1) / kStretch, context.threads, [&](std::size_t part) {
+    Opener opener;
+    std::vector<LargeFile> found;
+    u64 sum = 0;
+    for (std::size_t index = part * kStretch; index < std::min((part + 1) * kStretch, size()); ++index) {
+      const Entry& entry = entries_[index];
+      const u64 bytes =
+          entry.settled || entry.origin == Origin::walked_link ? 0 : opener.size_of_file(entry.path);
+      if (bytes >= kLargeFile) found.push_back({index, bytes});
+      sum += bytes;
+    }
+    const std::lock_guard lock(mutex);
+    large_.insert(large_.end(), found.begin(), found.end());
+    bytes_ += sum;
+  });
+  std::ranges::sort(large_, {}, [](const LargeFile& file) { return std::pair(~file.size, file.index); });
+  context.crew->share_of_bytes = bytes_ / context.threads;
+  is_large_.resize(large_.empty() ? 0 : size());
+  for (const LargeFile& file : large_) is_large_[file.index] = true;
+}
+
+void Worklist::try_ahead(std::size_t index, const std::function<std::optional<Content>()>& read) try {
+  const Entry& entry = entries_[index];
+  if (was_read(index) || entry.settled || entry.origin == Origin::walked_link) return;
+  if (const std::optional<Content> content = read()) keep(index, *content);
+} catch (const FileError&) {
+  // It fails again in its turn.
+}
+
+void Worklist::read_ahead(HashKind guess, const HashesFor& needed, const Context& context,
+                          const std::function<bool()>& still_waiting) {
   constexpr std::size_t kTogether = 16;
   if (!still_waiting()) return;
-  context.progress.begin("reading", size());
+  begin("reading", context.progress);
+  std::atomic<std::size_t> next_large{needed ? 0 : large_.size()};
+  std::atomic<unsigned> half_read{0};
+  const auto goes_on = [&] { return half_read != 0 || still_waiting(); };
   WorkQueue queue(size(), 1);
   run_team(context.threads, [&](unsigned thread) {
+    const Crew::Seat seat(*context.crew);
     if (thread != 0 && context.private_descriptors) stop_sharing_descriptors();
-    ContentReader reader(context.progress);
+    ContentReader reader(context);
+    for (std::size_t at = next_large++; at < large_.size() && goes_on(); at = next_large++) {
+      const std::size_t index = large_[at].index;
+      ++half_read;
+      try_ahead(index, [&] {
+        const HashSet hashes = needed(index);
+        return hashes == HashSet() ? std::nullopt : std::optional(reader.read(entries_[index], hashes));
+      });
+      --half_read;
+    }
     WorkQueue::Cursor cursor(queue, thread);
-    for (auto range = cursor.take(kTogether); range && still_waiting(); range = cursor.take(kTogether)) {
+    for (auto range = cursor.take(kTogether); range && goes_on(); range = cursor.take(kTogether)) {
+      checkpoint();
       for (std::size_t index = range->first; index < range->end; ++index) {
-        const Entry& entry = entries_[index];
-        if (was_read(index) || entry.settled || entry.origin == Origin::walked_link) continue;
-        try {
-          if (const auto content = reader.read_if_small(entry, entry.listed_hash_or(hash)))
-            keep(index, *content);
-        } catch (const FileError&) {
-          // It fails again in its turn.
-        }
+        const auto read = [&] {
+          return reader.read_if_small(entries_[index], entries_[index].listed_hash_or(guess));
+        };
+        if (!is_large(index)) try_ahead(index, std::ref(read));
       }
-      context.progress.advance(kTogether);
+      context.progress.advance(range->end - range->first);
     }
   });
+  end(context.progress);
 }
 
 }  // namespace falcongpu

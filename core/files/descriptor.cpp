@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -42,6 +43,18 @@ Descriptor Descriptor::open(const std::string& path, int flags, std::string_view
 }
 
 Descriptor Opener::open(const std::string& path, int flags, std::string_view action) {
+  const Start start = start_for(path);
+  return open_from(start.folder, path, start.name_at, flags, action);
+}
+
+u64 Opener::size_of_file(const std::string& path) {
+  const Start start = start_for(path);
+  struct stat status {};
+  const bool found = fstatat(start.folder, path.c_str() + start.name_at, &status, 0) == 0;
+  return found && S_ISREG(status.st_mode) ? static_cast<u64>(status.st_size) : 0;
+}
+
+Opener::Start Opener::start_for(const std::string& path) {
   const std::string_view prefix(path.data(), path.rfind('/') + 1);
   if (prefix != prefix_) {
     prefix_ = prefix;
@@ -50,8 +63,8 @@ Descriptor Opener::open(const std::string& path, int flags, std::string_view act
     folder_ = Descriptor(::open(prefix_.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
   }
   // A path too long for the system fails wherever it stands in its folder.
-  if (!folder_.is_open() || path.size() >= PATH_MAX) return Descriptor::open(path, flags, action);
-  return open_from(folder_.get(), path, prefix.size(), flags, action);
+  if (!folder_.is_open() || path.size() >= PATH_MAX) return {AT_FDCWD, 0};
+  return {folder_.get(), prefix.size()};
 }
 
 void stop_sharing_descriptors() {

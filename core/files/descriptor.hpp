@@ -34,7 +34,17 @@ class Opener {
   // As Descriptor::open.
   Descriptor open(const std::string& path, int flags, std::string_view action);
 
+  // That of a regular file, or of the one that a link leads to; otherwise 0.
+  u64 size_of_file(const std::string& path);
+
  private:
+  struct Start {
+    int folder;
+    std::size_t name_at;
+  };
+
+  Start start_for(const std::string& path);
+
   std::string prefix_;
   Descriptor folder_;  // opened for its second file
 };

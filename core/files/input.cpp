@@ -46,15 +46,31 @@ std::optional<InputFile> InputFile::open_if_present(const std::string& path, Kno
   return InputFile(path, Links::follow);
 }
 
-void InputFile::stream(std::span<char> buffer, const std::function<void(std::string_view)>& consume) const {
+void InputFile::stream(std::span<u8> buffer, const std::function<void(ByteView)>& consume) const {
   u64 total = 0;
   for (bool ended = false; !ended;) {
     checkpoint();
-    const std::size_t count = read_some(descriptor(), buffer, path_);
+    const std::size_t count =
+        read_some(descriptor(), {reinterpret_cast<char*>(buffer.data()), buffer.size()}, path_);
     consume({buffer.data(), count});
     total += count;
     ended = count == 0 || total > size() || (total == size() && count < buffer.size());
   }
+  require_unchanged();
+  if (total != size()) throw changed_while_read(path_);
+}
+
+void InputFile::fill(std::span<u8> into, u64 offset) const {
+  if (read_from(descriptor(), offset, {reinterpret_cast<char*>(into.data()), into.size()}, path_) !=
+      into.size())
+    throw changed_while_read(path_);
+}
+
+void InputFile::will_need(u64 offset, std::size_t count) const {
+  posix_fadvise(descriptor(), static_cast<off_t>(offset), static_cast<off_t>(count), POSIX_FADV_WILLNEED);
+}
+
+void InputFile::require_unchanged() const {
   struct stat after {};
   if (fstat(descriptor(), &after) != 0) throw FileError::from_errno("read", path_, errno);
   const auto moment = [](const timespec& time) { return std::pair(time.tv_sec, time.tv_nsec); };
@@ -63,7 +79,7 @@ void InputFile::stream(std::span<char> buffer, const std::function<void(std::str
   const bool touched =
       moment(after.st_mtim) != moment(status_.st_mtim) ||
       (moment(after.st_ctim) != moment(status_.st_ctim) && after.st_nlink == status_.st_nlink);
-  if (total != size() || after.st_size != status_.st_size || touched) throw changed_while_read(path_);
+  if (after.st_size != status_.st_size || touched) throw changed_while_read(path_);
 }
 
 std::string InputFile::read_at(u64 offset, std::size_t count) const {

@@ -30,7 +30,13 @@ class InputFile {
   [[nodiscard]] int descriptor() const { return descriptor_.get(); }
 
   // Gives all the content, through `buffer`. Throws if the file changes meanwhile.
-  void stream(std::span<char> buffer, const std::function<void(std::string_view)>& consume) const;
+  void stream(std::span<u8> buffer, const std::function<void(ByteView)>& consume) const;
+  // For reading in parts, from any thread. fill() throws if the file ends early, and the other if it has
+  // changed since it was opened.
+  void fill(std::span<u8> into, u64 offset) const;
+  void require_unchanged() const;
+  // Has the system fetch that part from disk in one go.
+  void will_need(u64 offset, std::size_t count) const;
   // Up to `count` bytes.
   [[nodiscard]] std::string read_at(u64 offset, std::size_t count) const;
 

@@ -26,6 +26,7 @@ class OutputFile {
   ~OutputFile();
 
   [[nodiscard]] int descriptor() const { return file_.descriptor().get(); }
+  [[nodiscard]] const std::string& temporary_path() const { return temporary_; }
   void write(std::string_view bytes);
   void commit(Durable durable, Existing existing = Existing::replace);
   // These two give false, and change nothing, if another run got there first.

@@ -11,6 +11,7 @@ namespace falcongpu {
 namespace {
 
 struct Members {
+  std::string_view format;
   std::string_view alg;
   std::string_view key;
   std::string_view kind;
@@ -34,12 +35,29 @@ std::optional<Kind> kind_named(std::string_view name) {
   return std::nullopt;
 }
 
+// The rest of format 2 is left to a later version, so such a line is neither trusted nor taken for damaged.
+[[noreturn]] void refuse_as_later(std::string_view what) {
+  throw Error(Code::unknown_format, concat("this version cannot check a ", kFormat2, " line with ", what));
+}
+
+HashKind hash_of(const Members& members) {
+  const std::optional<HashKind> hash = hash_named(members.hash);
+  if (hash && format_for(*hash) == members.format) return *hash;
+  if (members.format == kFormat2) refuse_as_later("the hash " + excerpt(members.hash));
+  throw Error(Code::malformed,
+              concat("unknown hash ", excerpt(members.hash), hash ? " for this format" : ""));
+}
+
 Line line_from(const Members& members) {
   Line line{};
+  if (members.format == kFormat2 && algorithm_named(members.alg) == nullptr)
+    refuse_as_later("the alg " + excerpt(members.alg));
   line.algorithm = &known(algorithm_named(members.alg), "alg", members.alg);
   line.kind = known(kind_named(members.kind), "kind", members.kind);
   if (!from_hex(members.key, line.key)) throw Error(Code::malformed, "the key is not 64 hex digits");
-  const HashKind hash = known(hash_named(members.hash), "hash", members.hash);
+  const HashKind hash = hash_of(members);
+  if (is_tree(hash) && line.kind != Kind::file)
+    throw Error(Code::malformed, concat("a ", name_of(line.kind), " cannot have a tree hash"));
   const std::optional<Digest> digest = Digest::from_hex(hash, members.digest);
   if (!digest) throw Error(Code::malformed, concat("the digest is not ", 2 * size_of(hash), " hex digits"));
   line.digest = *digest;
@@ -68,14 +86,16 @@ void append_statement(Bytes& out, const Fingerprint& key, const Claim& claim) {
   const std::array fields = {bytes_of(name_of(claim.kind)), bytes_of(claim.name),
                              bytes_of(name_of(claim.digest.kind)), claim.digest.bytes(),
                              bytes_of(claim.note)};
-  std::size_t size = kFormat.size() + 1 + key.size();
+  const std::string_view format = format_for(claim.digest.kind);
+  constexpr std::size_t kNoSerialOrExpiry = 4;  // two lengths of zero
+  std::size_t size = format.size() + 1 + key.size() + (is_tree(claim.digest.kind) ? kNoSerialOrExpiry : 0);
   for (const ByteView field : fields) {
     if (field.size() > kLongestField)
       throw Error(Code::malformed, "a name or note is longer than 65,535 bytes");
     size += 2 + field.size();
   }
   out.resize(out.size() + size);
-  u8* to = std::ranges::copy(bytes_of(kFormat), &out[out.size() - size]).out;
+  u8* to = std::ranges::copy(bytes_of(format), &out[out.size() - size]).out;
   *to++ = '\n';
   to = std::ranges::copy(key, to).out;
   for (const ByteView field : fields) {
@@ -95,7 +115,7 @@ std::string format_line(const PublicKey& key, const Claim& claim, ByteView signa
   std::string line;
   line.reserve(340 + claim.name.size() + claim.note.size() + signature.size() * 4 / 3);
   line.append(R"({"format":")")
-      .append(kFormat)
+      .append(format_for(claim.digest.kind))
       .append(R"(","alg":")")
       .append(key.algorithm().name)
       .append(R"(","key":")");
@@ -115,11 +135,12 @@ std::string format_line(const PublicKey& key, const Claim& claim, ByteView signa
 Line parse_line(std::string_view text) {
   if (text.size() > kLongestLine) throw Error(Code::malformed, "the line is longer than 1 MiB");
   ExactScanner scanner(text);
-  const bool ours = scanner.string_after(R"({"format":")") == kFormat;
-  const Members members = {scanner.string_after(R"(,"alg":")"),  scanner.string_after(R"(,"key":")"),
-                           scanner.string_after(R"(,"kind":")"), scanner.string_after(R"(,"name":")"),
-                           scanner.string_after(R"(,"hash":")"), scanner.string_after(R"(,"digest":")"),
-                           scanner.string_after(R"(,"note":")"), scanner.string_after(R"(,"sig":")")};
+  const Members members = {scanner.string_after(R"({"format":")"), scanner.string_after(R"(,"alg":")"),
+                           scanner.string_after(R"(,"key":")"),    scanner.string_after(R"(,"kind":")"),
+                           scanner.string_after(R"(,"name":")"),   scanner.string_after(R"(,"hash":")"),
+                           scanner.string_after(R"(,"digest":")"), scanner.string_after(R"(,"note":")"),
+                           scanner.string_after(R"(,"sig":")")};
+  const bool ours = members.format == kFormat1 || members.format == kFormat2;
   return ours && scanner.ends_with_only("}") ? line_from(members) : parse_line_generally(text);
 }
 
@@ -128,15 +149,19 @@ Line parse_line_generally(std::string_view text) {
   const Json object = parse_json(text);
   if (!object.is_object()) throw Error(Code::malformed, "not a JSON object");
   const auto member = [&object](const char* name) { return std::string_view(string_member(object, name)); };
-  if (member("format") != kFormat) {
-    throw Error(Code::unknown_format,
-                concat("unknown format ", excerpt(member("format")), "; this version reads ", kFormat));
+  const std::string_view format = member("format");
+  if (format != kFormat1 && format != kFormat2) {
+    throw Error(Code::unknown_format, concat("unknown format ", excerpt(format), "; this version reads ",
+                                             kFormat1, " and ", kFormat2));
   }
+  if (format == kFormat2 && object.contains("serial")) refuse_as_later("a serial");
+  if (format == kFormat2 && object.contains("expires")) refuse_as_later("an expiry");
   const bool encoded = object.contains("name_base64");
   if (encoded && object.contains("name")) throw Error(Code::malformed, "it has both name and name_base64");
   const Bytes decoded = encoded ? base64_member(object, "name_base64") : Bytes();
-  return line_from({member("alg"), member("key"), member("kind"), encoded ? text_of(decoded) : member("name"),
-                    member("hash"), member("digest"), member("note"), member("sig")});
+  return line_from({format, member("alg"), member("key"), member("kind"),
+                    encoded ? text_of(decoded) : member("name"), member("hash"), member("digest"),
+                    member("note"), member("sig")});
 }
 
 std::optional<std::string_view> LineCutter::next() {

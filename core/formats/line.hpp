@@ -8,7 +8,11 @@
 
 namespace falcongpu {
 
-inline constexpr std::string_view kFormat = "falcongpu/1";
+// A line has the second format only if it says what the first cannot.
+inline constexpr std::string_view kFormat1 = "falcongpu/1";
+inline constexpr std::string_view kFormat2 = "falcongpu/2";
+constexpr std::string_view format_for(HashKind hash) { return is_tree(hash) ? kFormat2 : kFormat1; }
+
 // Raw messages may not start with this, or one could pass for a statement.
 inline constexpr std::string_view kReservedPrefix = "falcongpu/";
 inline constexpr std::size_t kLongestLine = 1 << 20;

@@ -90,7 +90,7 @@ class Matching {
       if (const BundleLine* const line = whole ? line_at(index) : nullptr)
         by_digest.emplace(line->digest.storage, line);
     }
-    ContentReader reader(run_.job.progress);
+    ContentReader reader(run_.job);
     for (const std::size_t index : strays) {
       const std::array<u8, 64> digest = report_.outcomes[index].digest.value().storage;
       const auto found = by_digest.lower_bound(digest);

@@ -14,14 +14,13 @@ namespace {
 constexpr u64 kSamples = 32;
 
 Workload all_anew(const SignRequest& request, const SecretKeys& keys) {
-  const bool reads_ahead = request.layout.beside != Beside::raw_signature && !request.trust_digests;
-  return {.signatures = keys.size(), .files = reads_ahead ? 1U : 0U};
+  return {.signatures = keys.size(), .files = request.reads_ahead() ? 1U : 0U};
 }
 
 class Sampling {
  public:
   Sampling(const SignRequest& request, const SecretKeys& keys, Job& job)
-      : request_(request), keys_(keys), files_(job.report.entries), reader_(job.progress) {}
+      : request_(request), keys_(keys), files_(job.report.entries), reader_(job) {}
 
   bool is_signed_already(u64 sample) {
     const Entry& file = files_[sample * files_.size() / kSamples];
@@ -49,7 +48,7 @@ class Sampling {
     const Line& line = ours->line;
     const auto file = std::ranges::lower_bound(files_, std::string_view(line.name), {}, &Entry::name);
     if (file == files_.end() || file->name() != line.name || file->settled || line.note != request_.note ||
-        request_.hash.value_or(line.digest.kind) != line.digest.kind) {
+        (line.kind == Kind::file && request_.hash.value_or(line.digest.kind) != line.digest.kind)) {
       return false;
     }
     if (request_.trust_digests) return Content::as_listed(*file->listed).is(line.kind, line.digest);
@@ -82,11 +81,13 @@ Workload work_by_samples(const SignRequest& request, const SecretKeys& keys, Job
   return work;
 }
 
-void forecast_signing(const SignRequest& request, const SecretKeys& keys, Job& job) {
-  if (least_work_for_a_file(request, keys).signatures == 0 &&
-      job.engine.would_start_gpu_for(all_anew(request, keys) * job.report.entries.size())) {
-    job.engine.expect(work_by_samples(request, keys, job));
-  }
+void forecast_signing(const SignRequest& request, const SecretKeys& keys, u64 bytes, Job& job) {
+  Workload work = all_anew(request, keys) * job.report.entries.size();
+  work.bytes = bytes = request.reads_ahead() ? bytes : 0;
+  if (!job.engine.would_start_gpu_for(work)) return;
+  if (least_work_for_a_file(request, keys).signatures == 0) work = work_by_samples(request, keys, job);
+  work.bytes = bytes;
+  job.engine.expect(work);
 }
 
 }  // namespace falcongpu

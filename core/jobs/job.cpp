@@ -5,7 +5,7 @@ namespace falcongpu {
 Listing Job::list(const Scope& scope, ListingOptions options, const Workload& each) {
   options.on_growth = [&](u64 files) { engine.expect(each * files); };
   Listing listing = list_entries(scope, options, *this);
-  report.add(std::move(listing.entries));
+  report.add(std::move(listing.entries), threads);
   report.skips.absorb(std::move(listing.skips));
   // A bundle that is verified is a list too, and is read later.
   report.knows_listed_names =

@@ -78,8 +78,8 @@ std::string_view name_of(Status status) {
   return kNames.at(static_cast<std::size_t>(status));
 }
 
-void Report::add(Entries more) {
-  resize_in_huge_pages(outcomes, entries.size() + more.size());
+void Report::add(Entries more, unsigned threads) {
+  resize_in_huge_pages(outcomes, entries.size() + more.size(), threads);
   if (entries.empty()) return entries.swap(more);
   std::ranges::move(more, std::back_inserter(entries));
 }

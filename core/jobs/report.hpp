@@ -32,8 +32,9 @@ struct Report {
   Warnings warnings;
   std::vector<std::string> pruned;
   std::string backend = "none";
+  std::optional<std::string> slow_file;  // whose plain hash kept the other threads waiting
 
-  void add(Entries more);
+  void add(Entries more, unsigned threads = 1);
   void sort_by_name();
   [[nodiscard]] const Outcome& outcome_of(std::size_t index) const {
     return entries[index].settled ? *entries[index].settled : outcomes[index];

@@ -100,6 +100,16 @@ void require_sidecars_within_limit(const SignRequest& request, const SecretKeys&
                                               " and this note, each sidecar would be larger than 16 MiB"));
 }
 
+// One that kept a thread busy half as long again as all the threads would have needed for everything.
+void note_slow_file(const Worklist& files, Job& job) {
+  constexpr u64 kNoticeable = u64{1} << 30;
+  if (files.large().empty()) return;
+  const auto [index, size] = files.large().front();
+  const std::optional<Digest>& digest = job.report.outcomes[index].digest;
+  if (size >= kNoticeable && size / 3 * 2 >= files.bytes() / job.threads && digest && !is_tree(digest->kind))
+    job.report.slow_file = files[index].name();
+}
+
 }  // namespace
 
 void sign_files(const SignRequest& request, const SecretKeys& keys, Job& job) {
@@ -123,10 +133,15 @@ void sign_files(const SignRequest& request, const SecretKeys& keys, Job& job) {
   if (layout.has_sidecars() && request.selection.paths.size() != 1)
     refuse_shared_sidecars(job);  // one walk follows no link
   clear_leftovers(layout, request.prune, listing, job);
-  forecast_signing(request, keys, job);
+  Worklist files(job.report.entries);
+  if (!request.trust_digests)
+    files.measure(is_tree(request.hash.value_or(HashKind::sha256)) ? Measure::always : Measure::unless_many,
+                  job);
+  forecast_signing(request, keys, files.bytes(), job);
   warn_of_files_outside_folder(request, listing, job);
   if (!request.trust_digests) warn_of_secret_keys(request, job);
-  sign_entries(request, keys, job);
+  sign_entries(files, request, keys, job);
+  if (request.reads_ahead()) note_slow_file(files, job);
 }
 
 }  // namespace falcongpu

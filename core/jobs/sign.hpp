@@ -16,6 +16,11 @@ struct SignRequest : Scope, WriteOptions {
   [[nodiscard]] HashKind hash_for(const PublicKey& key) const {
     return hash.value_or(key.algorithm().default_hash);
   }
+  [[nodiscard]] HashKind hash_for(const PublicKey& key, const Entry& entry) const {
+    return hash.value_or(entry.listed_hash_or(key.algorithm().default_hash));
+  }
+  // Whether its files can be hashed before the back end is there. A raw signature needs its nonce first.
+  [[nodiscard]] bool reads_ahead() const { return layout.beside != Beside::raw_signature && !trust_digests; }
 };
 
 void sign_files(const SignRequest& request, const SecretKeys& keys, Job& job);

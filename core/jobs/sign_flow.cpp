@@ -1,6 +1,7 @@
 #include "core/jobs/sign_flow.hpp"
 
 #include "core/batch/ticket_table.hpp"
+#include "core/jobs/first_reading.hpp"
 #include "core/stores/bundle_store.hpp"
 #include "core/stores/raw_store.hpp"
 #include "core/stores/sidecar_store.hpp"
@@ -25,7 +26,7 @@ class SignFlow {
   explicit SignFlow(const Signing& run)
       : run_(run),
         covers_bytes_(run.stores.front()->covers_bytes()),
-        reader_(run.job.progress, [this] { channel_.flush(); }),
+        reader_(run.job, [this] { prepare_for_long_read(); }),
         channel_(
             run.job.engine.session(), &run.signer,
             [this](Ticket ticket, ByteView made) { take_signature(ticket, made); }, &run.verifier,
@@ -35,6 +36,7 @@ class SignFlow {
 
   void handle(std::size_t index) {
     for (const auto& store : run_.stores) store->make_room_for(index, [this] { flush(); });
+    current_ = index;
     const Ticket place = files_.take();
     File& file = files_[place];
     file.draft.index = index;
@@ -74,7 +76,12 @@ class SignFlow {
 
   [[nodiscard]] HashKind hash_for(const Entry& entry, KeyIndex key) const {
     if (covers_bytes_) return HashKind::sha256;  // only for the report
-    return run_.request.hash.value_or(entry.listed_hash_or(run_.keys[key].algorithm().default_hash));
+    return run_.request.hash_for(run_.keys[key], entry);
+  }
+
+  void prepare_for_long_read() {
+    for (const auto& store : run_.stores) store->set_aside(current_);
+    channel_.flush();
   }
 
   // Fails the file alone if the step throws a FileError or returns a finding.
@@ -191,6 +198,7 @@ class SignFlow {
 
   const Signing& run_;
   bool covers_bytes_;
+  std::size_t current_ = 0;
   ContentReader reader_;
   TicketTable<File> files_;
   std::vector<Ticket> to_sign_;
@@ -213,7 +221,7 @@ void open_stores(Signing& run) {
       .seal_name = request.selection.shard.value_or(Shard{}).name(),
       .note = request.note,
       .lines_under_way = std::size_t{pool.batch_size()} * pool.slots_per_thread() * run.job.threads};
-  for (const PublicKey& key : run.keys) bundle.seal_hashes.push_back(request.hash_for(key));
+  for (const PublicKey& key : run.keys) bundle.hashes.push_back(request.hash_for(key));
   run.stores.push_back(
       write_bundle(run.files, std::move(bundle), request, {run.job.engine.session(), run.verifier}, run.job));
 }
@@ -260,11 +268,14 @@ void withdraw_unwritten(const Layout& layout, Report& report) {
 
 }  // namespace
 
-void sign_entries(const SignRequest& request, const SecretKeys& keys, Job& job) {
+void sign_entries(Worklist& files, const SignRequest& request, const SecretKeys& keys, Job& job) {
   const PublicKeys public_keys = public_halves(keys);
-  Worklist files(job.report.entries);
-  if (!request.trust_digests && request.layout.beside != Beside::raw_signature)
-    files.read_ahead(request.hash_for(public_keys[0]), job, [&job] { return job.engine.is_starting(); });
+  const auto needed = [&](std::size_t index) {
+    HashSet hashes;
+    for (const PublicKey& key : public_keys) hashes.add(request.hash_for(key, files[index]));
+    return with_listed_hashes(hashes, files[index]);
+  };
+  if (request.reads_ahead()) read_before_flow(files, request.hash_for(public_keys[0]), needed, job);
   const Plan plan = job.engine.plan_for_files(files.size() * keys.size());
   Signer signer(job.engine.backend(), keys, plan, request.key_mode);
   Verifier verifier(job.engine.backend(), public_keys, plan);

@@ -69,9 +69,10 @@ Reading read_tree_and_bundle(const Scope& scope, const NamedInput& input, const 
   Listing listing = job.list(scope, {Intent::verify}, {});
   auto files = std::make_unique<Worklist>(job.report.entries);
   const HashKind hash = keys[0].algorithm().default_hash;
-  files->read_ahead(hash, job, [&] { return !done && job.engine.is_starting(); });
+  files->measure(Measure::unless_many, job);
+  files->read_ahead(hash, {}, job, [&] { return !done && job.engine.is_starting(); });
   while (!read && !done) index.wait_for(std::chrono::milliseconds(1));
-  files->read_ahead(hash, job, [&done] { return !done; });
+  files->read_ahead(hash, {}, job, [&done] { return !done; });
   return {std::move(listing), std::move(files), index.get()};
 }
 

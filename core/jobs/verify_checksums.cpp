@@ -27,7 +27,8 @@ class SignedList final : public StoreReader {
     std::string bytes = read_manifest_bytes(entry.path);
     Evidence evidence;
     add_evidence(entry, evidence);
-    entry.settled = std::make_unique<Outcome>(decide(entry, Content::of_bytes(bytes), evidence, {}));
+    const Content content = Content::of_bytes(bytes, with_listed_hashes(HashSet(evidence.hash), entry));
+    entry.settled = std::make_unique<Outcome>(decide(entry, content, evidence, {}));
     return entry.settled->status == Status::valid ? std::optional(std::move(bytes)) : std::nullopt;
   } catch (const FileError& error) {
     entry.settle(entry.finding_for(error));
@@ -116,9 +117,10 @@ std::optional<Fingerprint> verify_list(const std::string& path, std::string_view
   Report& report = job.report;
   report.add(std::move(list));
   Worklist files(report.entries);
-  const Content content = Content::of_bytes(bytes);
-  verify_entries(files, {.store = *read_sidecars(keys), .policy = policy, .keys = &keys, .known = &content},
-                 job);
+  verify_entries(
+      files,
+      {.store = *read_sidecars(keys), .policy = policy, .keys = &keys, .known = bytes, .reads_ahead = false},
+      job);
   report.entries.front().settled = std::make_unique<Outcome>(std::move(report.outcomes.front()));
   if (is_present(concat(path, kSidecarEnding))) ++report.skips.signature_files;
   if (report.exit() == Exit::good) return report.outcome_of(0).key;
@@ -165,6 +167,7 @@ void verify_checksums(const std::string& list_path, const VerifyRequest& request
   job.report.add(std::move(listing.entries));
   job.report.sort_by_name();
   Worklist files(job.report.entries);
+  files.measure(Measure::unless_many, job);
   verify_entries(files, {.store = list, .policy = request.policy}, job);
 }
 

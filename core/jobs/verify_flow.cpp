@@ -1,16 +1,34 @@
 #include "core/jobs/verify_flow.hpp"
 
 #include "core/batch/ticket_table.hpp"
+#include "core/jobs/first_reading.hpp"
 #include "core/trust/findings.hpp"
 
 namespace falcongpu {
 namespace {
 
+HashSet hashes_for(const Evidence& evidence) {
+  HashSet hashes;
+  for (const Attestation& each : evidence.attestations) {
+    if (each.claim) hashes.add(each.claim->digest.kind);
+  }
+  return hashes == HashSet() ? HashSet(evidence.hash) : hashes;
+}
+
+HashSet hashes_for(std::size_t index, const Entry& entry, const StoreReader& store) try {
+  Opener opener;
+  Lookup found;
+  store.look_up(index, entry, opener, found);
+  return with_listed_hashes(hashes_for(found.evidence), entry);
+} catch (const FileError&) {
+  return {};
+}
+
 // One thread's share of the files.
 class VerifyFlow {
  public:
   VerifyFlow(Worklist& files, const Verification& run, Verifier* verifier, Job& job)
-      : files_(files), run_(run), outcomes_(job.report.outcomes), reader_(job.progress, [this] { flush(); }) {
+      : files_(files), run_(run), outcomes_(job.report.outcomes), reader_(job, [this] { flush(); }) {
     if (verifier == nullptr) return;
     channel_.emplace(
         job.engine.session(), nullptr, nullptr, verifier, [this](Ticket ticket, Verdict verdict) {
@@ -55,13 +73,9 @@ class VerifyFlow {
   }
 
   Content read(std::size_t index) {
-    if (run_.known != nullptr) return *run_.known;
     const Evidence& evidence = found_.evidence;
-    HashSet hashes;
-    for (const Attestation& each : evidence.attestations) {
-      if (each.claim) hashes.add(each.claim->digest.kind);
-    }
-    if (hashes == HashSet()) hashes.add(evidence.hash);
+    const HashSet hashes = hashes_for(evidence);
+    if (run_.known) return Content::of_bytes(*run_.known, hashes);
     if (!evidence.covers_bytes) return files_.read(index, hashes, reader_, run_.keep);
     message_.reset();
     if (!found_.checks.empty()) message_ = VerifyQueue::begin_message(found_.checks.front().signature);
@@ -132,6 +146,13 @@ class VerifyFlow {
 }  // namespace
 
 void verify_entries(Worklist& files, const Verification& verification, Job& job) {
+  if (verification.reads_ahead) {
+    const HashKind guess =
+        verification.keys != nullptr ? (*verification.keys)[0].algorithm().default_hash : HashKind::sha256;
+    read_before_flow(
+        files, guess, [&](std::size_t index) { return hashes_for(index, files[index], verification.store); },
+        job);
+  }
   std::optional<Verifier> verifier;
   if (verification.keys != nullptr) {
     const Plan plan = job.engine.plan_for_files(files.size());

@@ -9,9 +9,10 @@ namespace falcongpu {
 struct Verification {
   const StoreReader& store;
   const Policy& policy;
-  const PublicKeys* keys = nullptr;  // null if the store's signatures have all been checked already
-  const Content* known = nullptr;    // stands in for reading the file, where there is just one
-  Keep keep = Keep::no;              // the digests, for another pass
+  const PublicKeys* keys = nullptr;            // null if the store's signatures have all been checked already
+  std::optional<std::string_view> known = {};  // stands in for reading the file, where there is just one
+  bool reads_ahead = true;                     // a raw signature's file cannot be read before its nonce
+  Keep keep = Keep::no;                        // the digests, for another pass
 };
 
 // Fills in the outcomes of the report's entries. One that the store need not name stays pending if it does

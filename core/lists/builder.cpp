@@ -111,7 +111,11 @@ void Builder::merge(ManifestEntry& first, ManifestEntry& again) {
   if (!known.digest) known.digest = added.digest;
   if (known.digest->kind != added.digest->kind && !known.other_digest) {
     known.other_digest = std::make_unique<Digest>(*added.digest);
-    if (known.digest->kind != HashKind::sha256) std::swap(*known.digest, *known.other_digest);
+    if (known.other_digest->kind < known.digest->kind) std::swap(*known.digest, *known.other_digest);
+  }
+  if (known.digest->kind != added.digest->kind && known.other_digest->kind != added.digest->kind) {
+    move_to(again.line);
+    refuse(concat(first.name, " is listed with more than two kinds of digest"));
   }
   require_same(known.digest == added.digest || (known.other_digest && *known.other_digest == *added.digest),
                "digest");

@@ -102,9 +102,16 @@ ListKind add_paragraph(const Paragraph& paragraph, Builder& builder) {
 
 bool looks_like_debian(std::string_view text) {
   const std::string start = "\n" + lower_case(text.substr(0, 1 << 16));
-  return std::ranges::any_of(std::array{"\npackage: ", "\nfilename: ", "\nsha256:", "\nsha512:", "\nmd5sum:",
-                                        "\nchecksums-sha256:", "\nsuite: "},
-                             [&start](const char* field) { return start.find(field) != std::string::npos; });
+  const auto has = [&start](const std::string& field) {
+    return start.find("\n" + field) != std::string::npos;
+  };
+  // A digest right after the colon is fsverity's output instead.
+  const auto has_spaced = [&has](char space) {
+    return has(concat("sha256:", space)) || has(concat("sha512:", space));
+  };
+  return std::ranges::any_of(std::array{"package: ", "filename: ", "md5sum:", "checksums-sha256:", "suite: "},
+                             has) ||
+         std::ranges::any_of(std::string_view(" \t\r\n"), has_spaced);
 }
 
 Manifest parse_debian(std::string_view text, Builder& builder) {

@@ -53,7 +53,9 @@ void add_digest(std::string_view path, std::optional<std::string_view> algorithm
                 Builder& builder) {
   digest = trimmed(digest);
   if (const std::size_t mark = digest.find_last_of(":-"); mark != std::string_view::npos) {
-    algorithm = digest.substr(0, mark);
+    // fs-verity's tools mark a tree's digest like a plain one.
+    if (lower_case(algorithm.value_or("")) != "fsverity-" + lower_case(digest.substr(0, mark)))
+      algorithm = digest.substr(0, mark);
     digest.remove_prefix(mark + 1);
   }
   builder.add_digest(path, Spelling::loose, algorithm.value_or(algorithm_of_digest(digest)), digest);

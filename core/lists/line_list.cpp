@@ -1,4 +1,4 @@
-// Checksum lists as GNU, BSD and OpenSSL tools write them, and plain lists of paths.
+// Checksum lists as GNU, BSD, OpenSSL and fs-verity tools write them, and plain lists of paths.
 #include <algorithm>
 
 #include "core/base/error.hpp"
@@ -33,6 +33,16 @@ std::optional<Checksum> as_untagged(std::string_view line) {
   return Checksum{algorithm_of_digest(line.substr(0, gap)), line.substr(0, gap), path};
 }
 
+// sha256:DIGEST PATH, as `fsverity digest` prints it.
+std::optional<Checksum> as_fsverity(std::string_view line) {
+  const std::size_t gap = line.find_first_of(kBlanks);
+  if (gap == kNowhere) return std::nullopt;
+  std::string_view digest = line.substr(0, gap);
+  const std::optional<HashKind> tree = hash_named("fsverity-" + lower_case(take_until(digest, ':')));
+  if (!tree || !resembles_digest(digest)) return std::nullopt;
+  return Checksum{name_of(*tree), digest, line.substr(gap + 1)};
+}
+
 // SHA256 (PATH) = DIGEST, or SHA2-256(PATH)= DIGEST.
 std::optional<Checksum> as_tagged(std::string_view line) {
   const std::size_t open = line.find('(');
@@ -64,6 +74,7 @@ bool add_checksum(std::string_view line, Spelling spelling, Builder& builder) {
   const bool escaped = line.starts_with('\\');
   if (escaped) line.remove_prefix(1);
   std::optional<Checksum> checksum = as_untagged(line);
+  if (!checksum) checksum = as_fsverity(line);
   if (!checksum) checksum = as_tagged(line);
   if (!checksum) return false;
   if (trimmed(checksum->path) == "-")

@@ -13,7 +13,7 @@ inline constexpr u64 kLongestManifest = 10'000'000;  // lines, or entries of a J
 
 // What a list says about a file.
 struct Listed {
-  std::optional<Digest> digest;          // SHA-256 where it gives both
+  std::optional<Digest> digest;          // of two, the earlier in kHashKinds
   std::unique_ptr<Digest> other_digest;  // seldom there, and entries are many
   std::optional<u64> size;
 

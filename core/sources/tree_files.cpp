@@ -199,7 +199,7 @@ void gather(std::map<std::string, Listing>& all, Listing& whole, unsigned thread
   const std::size_t before = files.size();
   std::size_t count = before;
   const std::vector<Placing> placings = place_files(all, count);
-  resize_in_huge_pages(files, count);
+  resize_in_huge_pages(files, count, threads);
   parallel_for(placings.size(), count - before < kWorthThreads ? 1 : threads,
                [&](std::size_t at) { std::ranges::move(placings[at].files, &files[placings[at].first]); });
   for (auto& [prefix, found] : all) {

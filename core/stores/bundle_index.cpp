@@ -183,6 +183,7 @@ void BundleIndex::group_by_key(const LineChecker* checker, const std::string& or
               {line.key, checker != nullptr ? checker->verifier.keys().find(line.key) : std::nullopt});
       }
       keys_[place].in_order.push_back(&line);
+      keys_[place].has_format_2 |= is_tree(line.digest.kind);
       if (line.kind != Kind::seal) keys_[place].by_name.push_back(&line);
     }
     if (!chunk.fault.empty()) {
@@ -198,6 +199,8 @@ void BundleIndex::group_by_key(const LineChecker* checker, const std::string& or
     };
     if (!places_where(lines.by_name.size(), threads, out_of_order).empty())
       std::ranges::stable_sort(lines.by_name, {}, &BundleLine::name);
+    const auto file = std::ranges::find(lines.in_order, Kind::file, &BundleLine::kind);
+    lines.usual_hash = (file != lines.in_order.end() ? *file : lines.in_order.front())->digest.kind;
     check_seal_rules(lines, origin);
   }
 }

@@ -35,10 +35,12 @@ using BundleLines = std::vector<const BundleLine*>;
 struct KeyLines {
   Fingerprint key;
   std::optional<KeyIndex> ours;
-  BundleLines in_order;           // seals too
-  BundleLines by_name;            // without seals
-  std::string fault;              // why they do not count, with the place; empty if they do
-  bool lack_only_shards = false;  // as in one shard's own bundle
+  BundleLines in_order;                    // seals too
+  BundleLines by_name;                     // without seals
+  std::string fault;                       // why they do not count, with the place; empty if they do
+  bool lack_only_shards = false;           // as in one shard's own bundle
+  HashKind usual_hash = HashKind::sha256;  // that of the first file
+  bool has_format_2 = false;
 
   [[nodiscard]] const BundleLine* find(std::string_view name) const;
 };

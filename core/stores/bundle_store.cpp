@@ -1,5 +1,6 @@
 #include "core/stores/bundle_store.hpp"
 
+#include "core/base/text.hpp"
 #include "core/files/paths.hpp"
 #include "core/stores/bundle_writer.hpp"
 #include "core/stores/old_bundle.hpp"
@@ -18,10 +19,13 @@ class BundleStore final : public StoreWriter {
         lock_(target_),
         old_(OldBundle::open(bundle_.path, force_, checker, context)) {
     if (old_ && !force_) old_->look_for_shifted_names(files.entries());
-    if (old_) old_->choose_other_keys(files, options.trust_digests, bundle_.seal_hashes.front(), context);
+    if (old_) old_->choose_other_keys(files, options.trust_digests, bundle_.hashes.front(), context);
     remove_abandoned_in(folder_of(target_));
-    writer_.emplace(target_, bundle_.seal_hashes, files.size(), bundle_.lines_under_way);
+    writer_.emplace(target_, bundle_.hashes, files.size(), bundle_.lines_under_way);
+    for (const LargeFile& file : files.large()) writer_->set_aside(file.index);
   }
+
+  void set_aside(std::size_t index) override { writer_->set_aside(index); }
 
   void make_room_for(std::size_t index, const std::function<void()>& hand_on) override {
     if (writer_->has_room_for(index)) return;
@@ -42,6 +46,8 @@ class BundleStore final : public StoreWriter {
   }
 
   void put(const Entry& /*entry*/, const Draft& draft) override {
+    const auto needs_format_2 = [](const Claim& claim) { return is_tree(claim.digest.kind); };
+    if (!has_format_2_ && std::ranges::any_of(draft.claims, needs_format_2)) has_format_2_ = true;
     writer_->put(draft.index, old_ ? old_->other_lines(draft.index) : "", draft.signatures, draft.statements);
   }
 
@@ -63,6 +69,11 @@ class BundleStore final : public StoreWriter {
     if (!writer_->commit(lock_)) return false;
     if (!old_) return true;
     for (const Explanation& loss : old_->losses()) warnings_.add(loss);
+    if (const auto key = has_format_2_ ? old_->kept_key_of_format_1() : std::nullopt) {
+      warnings_.add({Code::format_raised,
+                     concat(bundle_.path, " now has ", kFormat2,
+                            " lines, so falcongpu 0.1.0 rejects all of it, also for key ", to_hex(*key))});
+    }
     return true;
   }
 
@@ -74,6 +85,7 @@ class BundleStore final : public StoreWriter {
   ReplacementLock lock_;
   std::unique_ptr<OldBundle> old_;
   std::optional<BundleWriter> writer_;
+  std::atomic<bool> has_format_2_{false};
 };
 
 }  // namespace
@@ -96,7 +108,7 @@ void BundleReader::look_up(std::size_t index, const Entry& entry, Opener& /*open
   const BundleLine* const line = line_for(index, entry);
   found.is_signed = line != nullptr;
   if (line != nullptr) return found.evidence.attestations.push_back(line->attestation());
-  found.evidence.hash = lines_.in_order.front()->digest.kind;
+  found.evidence.hash = lines_.usual_hash;
   found.evidence.otherwise = {Status::not_signed, {Code::not_in_bundle, "it is not in the bundle"}};
 }
 

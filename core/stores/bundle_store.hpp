@@ -26,8 +26,8 @@ struct BundleOptions {
   std::string path;
   std::string seal_name;
   std::string_view note;
-  std::vector<HashKind> seal_hashes;  // one for each key
-  std::size_t lines_under_way;        // the most that the back end may hold
+  std::vector<HashKind> hashes;  // one for each key; its seal has the plain form
+  std::size_t lines_under_way;   // the most that the back end may hold
 };
 
 // Waits for any other signer of that bundle, and reads what is there. `checker` has the run's own keys.

@@ -134,7 +134,7 @@ void OldBundle::choose_other_keys(Worklist& files, bool trust_digests, HashKind 
   }
   if (!plausible.empty()) {
     work_through(files, "checking other keys' lines", context, [&] {
-      return SetComparison{plausible, files, trust_digests, our_hash, ContentReader(context.progress)};
+      return SetComparison{plausible, files, trust_digests, our_hash, ContentReader(context)};
     });
   }
   for (const Claimant& other : others) {
@@ -174,6 +174,12 @@ void OldBundle::emit_remaining_other_lines(const Emit& emit) const {
     for (const BundleLine* line : lines->in_order) emit(text_of_line(*line));
   }
   for (const KeyLines* lines : merged_) emit(text_of_line(*lines->in_order.back()));
+}
+
+std::optional<Fingerprint> OldBundle::kept_key_of_format_1() const {
+  if (std::ranges::any_of(index_.keys(), &KeyLines::has_format_2)) return std::nullopt;
+  if (!merged_.empty()) return merged_.front()->key;
+  return appended_.empty() ? std::nullopt : std::optional(appended_.front()->key);
 }
 
 std::string OldBundle::text_of_line(const BundleLine& line) const {

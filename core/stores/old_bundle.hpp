@@ -27,6 +27,8 @@ class OldBundle {
   // The kept lines that go with one file, and those that go before our seals.
   [[nodiscard]] std::string other_lines(std::size_t file_index) const;
   void emit_remaining_other_lines(const Emit& emit) const;
+  // A key whose lines stay, and could so far be read by a version that knows only format 1.
+  [[nodiscard]] std::optional<Fingerprint> kept_key_of_format_1() const;
   // What to warn of once it has been replaced.
   [[nodiscard]] const std::vector<Explanation>& losses() const { return losses_; }
 

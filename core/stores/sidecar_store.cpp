@@ -187,7 +187,7 @@ class SidecarWriter final : public StoreWriter {
     add_hashes_of_others(now, needed);
     for (const HashKind kind : kHashKinds) {
       if (needed.has(kind) && !content.digest(kind) && !options_.trust_digests)
-        content.set(ContentReader(context_.progress).read(entry, HashSet(kind)).digest(kind).value());
+        content.set(ContentReader(context_).read(entry, HashSet(kind)).digest(kind).value());
     }
     Merged merged = merge(entry, draft, content, now);
     if (!files_.replace(path, merged.text, lock)) return false;

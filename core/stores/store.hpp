@@ -87,6 +87,8 @@ class StoreWriter {
 
   // One that must write in order calls hand_on() to get this thread's earlier files, and then waits.
   virtual void make_room_for(std::size_t /*index*/, const std::function<void()>& /*hand_on*/) {}
+  // That file will take long, and the others should not wait for it.
+  virtual void set_aside(std::size_t /*index*/) {}
   // Before the file is read. It adds the hashes that it will need.
   virtual std::optional<Finding> read_old(const Entry& entry, Opener& opener, Draft& draft) const = 0;
   // After that, and once the draft has its claims. It fills in the old signatures that say the same.

@@ -54,6 +54,18 @@ def test_firmware_release(tool):
     )
 
 
+def test_sign_model(tool):
+    model = make_tree(tool.folder / "-tiny", {"config.json": b"{}", ".cache/huggingface/lock": b""})
+    (model / "model.safetensors").write_bytes(bytes(17 << 20))
+    example(tool, "sign-model.sh", "a.key", "a.pub", "-tiny", "made-up/tiny")
+    flip_byte(model / "model.safetensors", -1)
+    result = tool.verify(model, "--bundle", model / "model.fsig", "--exclude", ".cache", expect=1)
+    assert {(entry["name"], entry["hash"], entry["status"]) for entry in result.report["files"]} == {
+        ("config.json", "fsverity-sha256", "valid"),
+        ("model.safetensors", "fsverity-sha256", "changed"),
+    }
+
+
 def test_key_rotation(tool):
     example(tool, "key-rotation.sh", "work")
     tool.verify("-p", "work/new.pub", "work/site", keys="")

@@ -57,6 +57,16 @@ void meddle_with(int descriptor, bool at_end) {
   close(file);
 }
 
+ssize_t after_reading(int descriptor, ssize_t count) {
+  if (!seam::is_armed("rewrite") && !seam::is_armed("grow")) return count;
+  const PathOf path(descriptor);
+  const bool is_signature = path.text().ends_with(".fsig") || path.text().ends_with(".falcon");
+  if (path.text().find("/tree/") != std::string_view::npos && !is_signature &&
+      (seam::strikes("rewrite") || seam::strikes("grow")))
+    meddle_with(descriptor, seam::is_armed("grow"));
+  return count;
+}
+
 bool main_has_begun = false;  // before that, a failure can only abort
 
 void* allocate(std::size_t bytes, std::size_t alignment) {
@@ -170,16 +180,12 @@ FG_WRAP(int, unlink, const char* path) {
 }
 
 FG_WRAP(ssize_t, read, int descriptor, void* into, std::size_t size) {
-  if (seam::strikes("read")) return fail_with(EIO);
-  const ssize_t count = __real_read(descriptor, into, size);
-  if ((seam::is_armed("rewrite") || seam::is_armed("grow")) &&
-      PathOf(descriptor).text().find("/tree/") != std::string_view::npos) {
-    if (seam::strikes("rewrite") || seam::strikes("grow")) meddle_with(descriptor, seam::is_armed("grow"));
-  }
-  return count;
+  return seam::strikes("read") ? fail_with(EIO)
+                               : after_reading(descriptor, __real_read(descriptor, into, size));
 }
 
 FG_WRAP(ssize_t, pread64, int descriptor, void* into, std::size_t size, off_t offset) {
-  return seam::strikes("read") ? fail_with(EIO) : __real_pread64(descriptor, into, size, offset);
+  return seam::strikes("read") ? fail_with(EIO)
+                               : after_reading(descriptor, __real_pread64(descriptor, into, size, offset));
 }
 // NOLINTEND(bugprone-reserved-identifier,readability-inconsistent-declaration-parameter-name)

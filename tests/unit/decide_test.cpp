@@ -35,7 +35,7 @@ TEST_CASE("one good signature is enough, and otherwise the nearest miss counts, 
 
 TEST_CASE("no signature saves a file that differs from its list, or whose bytes could pass for a statement") {
   Entry entry("app", 3, Origin::listed);
-  Content content = Content::of_bytes("app");
+  Content content = Content::of_bytes("app", HashSet(HashKind::sha512));
   const Evidence raw = {.attestations = {{{1}, Verdict::valid}}, .covers_bytes = true};
   CHECK(decide(entry, content, raw, {}).status == Status::valid);
   entry.listed = std::make_unique<Listed>(Listed{digest_of(HashKind::sha512, bytes_of("other"))});

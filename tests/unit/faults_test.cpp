@@ -6,6 +6,7 @@
 
 #include "core/batch/checksums.hpp"
 #include "core/batch/key_generator.hpp"
+#include "core/batch/leaf_queue.hpp"
 #include "core/cpu/vector_unit.hpp"
 #include "core/cpu/workers.hpp"
 #include "core/engine/self_test.hpp"
@@ -144,6 +145,9 @@ class FaultyBackend final : public Backend {
   std::unique_ptr<Executor> key_maker(Degree degree) override {
     return std::make_unique<FaultyExecutor>(backend().key_maker(degree), fault_);
   }
+  std::unique_ptr<Executor> leaf_hasher(HashKind hash) override {
+    return std::make_unique<FaultyExecutor>(backend().leaf_hasher(hash), fault_);
+  }
 
  private:
   Fault fault_;
@@ -253,6 +257,28 @@ TEST_CASE("a batch with too many retries, or a mean norm too high or too low, re
 }
 
 TEST_SUITE("backend") {
+  TEST_CASE("leaves from a lost copy or a faulty back end are never given out") {
+    const auto hash_pieces = [](Fault fault) {
+      FaultyBackend faulty(std::move(fault));
+      LeafHasher hasher(faulty, HashKind::fsverity_sha256, 1);
+      const std::unique_ptr<LeafQueue> queue = LeafQueue::try_open(hasher);
+      queue->add(
+          kTreePiece, [](std::span<u8> piece) { std::ranges::fill(piece, 7); },
+          [](ByteView) { FAIL("given out"); });
+      queue->flush();
+    };
+    // The known answer was this slot's first batch.
+    for (const Copy copy : {Copy::payload, Copy::results, Copy::output})
+      CHECK_THROWS_WITH(hash_pieces({.lost = {copy}}), kLost);
+    CHECK_THROWS_WITH(hash_pieces(spoiling([](const SlotMemory& memory) { memory.output.back() ^= 1; })),
+                      doctest::Contains("back end"));
+    int batches = 0;
+    const auto from_second = [&batches](const SlotMemory& memory) {
+      if (++batches > 1) std::ranges::fill(memory.output, 0);
+    };
+    CHECK_THROWS_WITH(hash_pieces(spoiling(from_second)), doctest::Contains("disagree"));
+  }
+
   TEST_CASE("after a lost copy, forgeries do not get the verdicts that their slot held before") {
     const SecretKeys keys = test_keys(Degree::falcon512, 1);
     const PublicKeys public_keys = public_halves(keys);

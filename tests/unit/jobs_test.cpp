@@ -136,7 +136,7 @@ TEST_SUITE("backend") {
       std::filesystem::resize_file(endless.path_of(0), u64{1} << 40);
       const StopSource stop;
       auto cancelled = start_task([&] { return endless.sign(engine, stop); });
-      while (endless.progress.done() <= SignableTree::kFiles / 2.0 || endless.progress.total() == 0)
+      while (endless.progress.done() <= SignableTree::kFiles / 2 || endless.progress.total() == 0)
         std::this_thread::yield();
       CHECK(other.sign(engine) == Exit::good);
 

@@ -1,0 +1,34 @@
+// Timing this program's own commands, as processes, in a temporary folder.
+#pragma once
+
+#include "cli/bench/throughput.hpp"
+
+namespace falcongpu {
+
+using Words = std::vector<std::string>;
+
+// Runs this program again, and throws unless it exits 0.
+void run_self(Words words);
+// The same, quietly, with that engine and that --backend.
+void run_self(Words words, const EngineOptions& engine, const std::string& backend);
+
+// Whether such a command can use a GPU.
+bool gpu_works_for_commands(const EngineOptions& engine);
+
+// Rounds end early once the work has had `seconds`.
+Typical time_rounds(double seconds, const std::function<void()>& prepare, const std::function<void()>& work);
+
+class TemporaryFolder {
+ public:
+  TemporaryFolder();
+  TemporaryFolder(const TemporaryFolder&) = delete;
+  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
+  ~TemporaryFolder();
+
+  std::string operator/(std::string_view name) const { return concat(path_, "/", name); }
+
+ private:
+  std::string path_;
+};
+
+}  // namespace falcongpu
