@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(falcongpu VERSION 0.1.0 DESCRIPTION "Signs and verifies in bulk with Falcon" LANGUAGES CXX)
+project(falcongpu VERSION 0.2.0 DESCRIPTION "Signs and verifies in bulk with Falcon" LANGUAGES CXX)
 
 option(FALCONGPU_CUDA "Build the GPU back end if a CUDA compiler is found" ON)
 option(FALCONGPU_TESTS "Build the tests" ON)

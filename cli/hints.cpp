@@ -28,6 +28,7 @@ constexpr auto kHints = std::to_array<Hint>({
     {Code::folder_not_file, "a file is needed here; move the folder away, or name the files in it"},
     {Code::special_file, "use a regular file; in a folder, move it away or pass over it with --exclude"},
     {Code::changed_while_read, "run the command again once nothing writes to it"},
+    {Code::relinked_while_read, "run the command again once nothing touches it"},
     {Code::utf16, "save it as UTF-8"},
     {Code::not_a_key, "give a file made by falcongpu keygen, oqs-provider or BouncyCastle"},
     {Code::key_damaged, "check that the key was copied whole and unchanged"},

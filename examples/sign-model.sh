@@ -7,8 +7,13 @@ usage="usage: sign-model.sh KEY PUB FOLDER MODEL"
 key=${1:?$usage} pub=${2:?$usage} folder=${3:?$usage} model=${4:?$usage}
 [[ $folder == /* ]] || folder=./$folder
 
-# With --local-dir the files are real. The hub's own cache holds links, and only their targets' names would be signed.
 [[ -d $folder ]] || hf download "$model" --local-dir "$folder" --include '*.safetensors' --include '*.json' --include '*.txt'
+
+# The hub's own cache holds links, and signing a link covers only its target's name.
+if [[ -n $(find "$folder/" -type l -print -quit) ]]; then
+  echo "sign-model.sh: the folder holds links; copy it with cp -RL, or download with --local-dir" >&2
+  exit 2
+fi
 
 # The note keeps one signed model from passing for another. hf keeps its own records in .cache/huggingface.
 common=(--bundle "$folder/model.fsig" --note "$model" --exclude .cache/huggingface "$folder")

@@ -10,7 +10,7 @@ enum class Code : u8 {
   none, usage, interrupted, out_of_memory, too_many_threads, openssl_failed,
   // Files
   absent, no_permission, no_space, read_only, folder_in_the_way, name_too_long, too_many_open_files,
-  system_failed, folder_not_file, special_file, changed_while_read, utf16,
+  system_failed, folder_not_file, special_file, changed_while_read, relinked_while_read, utf16,
   // Keys
   not_a_key, key_damaged, pem_damaged, key_unsound, other_algorithm, secret_key_given, public_key_given,
   key_file_too_large, wrong_password, unknown_cipher, key_unnamed, key_exists, too_many_keys, key_among_files,

@@ -55,6 +55,10 @@ struct Content {
   [[nodiscard]] bool is(Kind signed_kind, const Digest& signed_digest) const {
     return kind == signed_kind && digest(signed_digest.kind) == signed_digest;
   }
+  // The same, or it has no digest of that kind to tell by, as where a list is taken at its word.
+  [[nodiscard]] bool may_be(Kind signed_kind, const Digest& signed_digest) const {
+    return kind == signed_kind && digest(signed_digest.kind).value_or(signed_digest) == signed_digest;
+  }
   // A pending one that shows the size and that digest.
   [[nodiscard]] Outcome outcome(HashKind hash) const { return {.digest = digest(hash), .size = size}; }
 };

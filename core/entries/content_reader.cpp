@@ -19,7 +19,13 @@ ContentReader::ContentReader(Context context, std::function<void()> before_long_
     : context_(std::move(context)), before_long_read_(std::move(before_long_read)), buffer_(kReadBytes) {}
 
 Content ContentReader::read(const Entry& entry, HashSet hashes, const std::function<void(ByteView)>& also) {
-  return read(entry, hashes, also, Sizes::any).value();
+  try {
+    return read(entry, hashes, also, Sizes::any).value();
+  } catch (const FileError& error) {
+    // A backup's new hard link should not fail the run. But `also` cannot take the bytes twice.
+    if (error.code() != Code::relinked_while_read || also) throw;
+  }
+  return read(entry, hashes, {}, Sizes::any).value();
 }
 
 std::optional<Content> ContentReader::read_if_small(const Entry& entry, HashKind hash) {

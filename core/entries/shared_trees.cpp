@@ -119,6 +119,7 @@ class PieceHasher {
     Bytes nodes;
     hash_blocks(hasher_, leaves, nodes);
     piece.file->take(piece.offset, std::move(nodes));
+    if (piece.offset + kTreePiece >= piece.file->input().size()) progress_.advance();
     progress_.advance_bytes(piece.file->size_of_piece(piece.offset));
   }
 

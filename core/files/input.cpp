@@ -74,12 +74,14 @@ void InputFile::require_unchanged() const {
   struct stat after {};
   if (fstat(descriptor(), &after) != 0) throw FileError::from_errno("read", path_, errno);
   const auto moment = [](const timespec& time) { return std::pair(time.tv_sec, time.tv_nsec); };
-  // A writer can put the modification time back, but not the time of the last change. A new link moves that
-  // too.
-  const bool touched =
-      moment(after.st_mtim) != moment(status_.st_mtim) ||
-      (moment(after.st_ctim) != moment(status_.st_ctim) && after.st_nlink == status_.st_nlink);
-  if (after.st_size != status_.st_size || touched) throw changed_while_read(path_);
+  if (after.st_size != status_.st_size || moment(after.st_mtim) != moment(status_.st_mtim))
+    throw changed_while_read(path_);
+  // A writer can put the modification time back, but not the time of the last change. Gaining or losing a
+  // name moves that too, and may hide a write.
+  if (after.st_nlink != status_.st_nlink)
+    throw FileError(Code::relinked_while_read,
+                    concat(path_, " was linked, replaced or removed while it was being read"));
+  if (moment(after.st_ctim) != moment(status_.st_ctim)) throw changed_while_read(path_);
 }
 
 std::string InputFile::read_at(u64 offset, std::size_t count) const {

@@ -106,12 +106,13 @@ bool looks_like_debian(std::string_view text) {
     return start.find("\n" + field) != std::string::npos;
   };
   // A digest right after the colon is fsverity's output instead.
-  const auto has_spaced = [&has](char space) {
-    return has(concat("sha256:", space)) || has(concat("sha512:", space));
+  const auto has_spaced = [&start](std::string_view field) {
+    const std::size_t at = start.find(concat("\n", field));
+    return at != std::string::npos && std::isspace(static_cast<u8>(start[at + 1 + field.size()])) != 0;
   };
-  return std::ranges::any_of(std::array{"package: ", "filename: ", "md5sum:", "checksums-sha256:", "suite: "},
-                             has) ||
-         std::ranges::any_of(std::string_view(" \t\r\n"), has_spaced);
+  return has_spaced("sha256:") || has_spaced("sha512:") ||
+         std::ranges::any_of(std::array{"package: ", "filename: ", "md5sum:", "checksums-sha256:", "suite: "},
+                             has);
 }
 
 Manifest parse_debian(std::string_view text, Builder& builder) {

@@ -57,7 +57,7 @@ struct SetComparison {
     const Content content = content_of(index, hashes);
     for (Claimant* claimant : claimants) {
       const BundleLine& line = *claimant->lines->by_name[index];
-      if (!content.is(line.kind, line.digest)) claimant->differs = true;
+      if (!content.may_be(line.kind, line.digest)) claimant->differs = true;
     }
   }
   void flush() {}
@@ -67,7 +67,7 @@ struct SetComparison {
     return trust_digests ? Content::as_listed(*files[index].listed)
                          : files.read(index, hashes, reader, Keep::yes);
   } catch (const FileError&) {
-    return {};  // and the file fails when its turn comes
+    return {.kind = Kind::seal};  // which fits no line; the file is tried again when its turn comes
   }
 };
 

@@ -156,7 +156,7 @@ class SidecarWriter final : public StoreWriter {
       old_size += kept.size();
       if (const std::optional<KeyIndex> key = keys_.find(line.key)) {
         all_stay &= draft.signatures[*key].text == kept;
-      } else if (line.name == entry.name() && content.is(line.kind, line.digest)) {
+      } else if (line.name == entry.name() && content.may_be(line.kind, line.digest)) {
         merged.text += kept;
       } else {
         all_stay = false;

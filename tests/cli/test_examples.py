@@ -64,6 +64,8 @@ def test_sign_model(tool):
         ("config.json", "fsverity-sha256", "valid"),
         ("model.safetensors", "fsverity-sha256", "changed"),
     }
+    (model / "more.safetensors").symlink_to("../blob")
+    example(tool, "sign-model.sh", "a.key", "a.pub", "-tiny", "made-up/tiny", expect=2)
 
 
 def test_key_rotation(tool):

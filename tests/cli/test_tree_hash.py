@@ -215,6 +215,8 @@ def test_a_plain_digest_does_not_pass_for_a_tree_digest_nor_the_reverse(tool, tr
     }
     for text, status in lists.items():
         tool.sign("--manifest", "-", "--root", tree, stdin=text.encode(), expect=status)
+    cut = f"sha256:{root} VERSION\nsha256:\n".encode()
+    assert "not a checksum line" in tool.sign("--manifest", "-", "--root", tree, stdin=cut, expect=2).errors
     three = f"sha256:{root} VERSION\n{plain}  VERSION\n{'0' * 128}  VERSION\n".encode()
     assert "more than two kinds" in tool.sign("--manifest", "-", "--root", tree, stdin=three, expect=2).errors
 
@@ -299,6 +301,28 @@ def test_a_large_file_that_changes_or_fails_gives_no_stale_digest(tool, kind, ha
     else:
         assert entry["status"] == ("valid" if kind == "read" else "changed")
         assert entry["digest"] == listed_digests(fsverity_list(image.parent))["image"]
+
+
+@needs_seam
+@pytest.mark.parametrize("kind", ["relink", "replace"])
+@pytest.mark.parametrize("size", [100, LARGE])
+@pytest.mark.parametrize("signing", [[], TREE, ["--raw"]], ids=["plain", "tree", "raw"])
+def test_a_file_that_gains_or_loses_a_name_is_judged_by_a_second_reading(tool, kind, size, signing):
+    make_tree(tool.folder, {"tree/image": bytes(size), "replacement": b"other"})
+    tool.sign("tree", *signing)
+    raw = signing if signing == ["--raw"] else []
+    result = run_faulty(tool, f"{kind}:1", "verify", "-p", "a.pub", "tree", *raw, "--threads", "1", "--report", "-")
+    assert result.struck
+    assert json.loads(result.output)["counts"] == {"error" if raw else "changed": 1}
+
+
+@layouts
+def test_trusted_digests_drop_no_line_that_they_cannot_be_compared_with(tool, tree, layout):
+    (tree / "DIGESTS").write_text(fsverity_list(tree))
+    tool.sign("--manifest", "tree/DIGESTS", "--hash", "sha512", *layout, keys="c")
+    tool.sign("--manifest", "tree/DIGESTS", "--trust-digests", *layout)
+    for key in "ac":
+        tool.verify(tree, "--exclude", "DIGESTS", *layout, keys=key)
 
 
 @needs_seam

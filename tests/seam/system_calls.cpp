@@ -1,6 +1,6 @@
-// The kinds: random, allocate, openssl, preload, write, close, sync, rename, read, rewrite, grow, kill,
-// pause, sweep, tree and look. These stand for a whole file system: exfat, which has neither hard links nor
-// flags for renaming, and local-locks, where no other process's lock shows.
+// The kinds: random, allocate, openssl, preload, write, close, sync, rename, read, rewrite, grow, relink,
+// replace, kill, pause, sweep, tree and look. These stand for a whole file system: exfat, which has neither
+// hard links nor flags for renaming, and local-locks, where no other process's lock shows.
 #include <fcntl.h>
 #include <malloc.h>
 #include <openssl/rand.h>
@@ -58,12 +58,19 @@ void meddle_with(int descriptor, bool at_end) {
 }
 
 ssize_t after_reading(int descriptor, ssize_t count) {
-  if (!seam::is_armed("rewrite") && !seam::is_armed("grow")) return count;
+  constexpr std::array kMeddlings = {"rewrite", "grow", "relink", "replace"};
+  if (std::ranges::none_of(kMeddlings, seam::is_armed)) return count;
   const PathOf path(descriptor);
   const bool is_signature = path.text().ends_with(".fsig") || path.text().ends_with(".falcon");
-  if (path.text().find("/tree/") != std::string_view::npos && !is_signature &&
-      (seam::strikes("rewrite") || seam::strikes("grow")))
-    meddle_with(descriptor, seam::is_armed("grow"));
+  if (path.text().find("/tree/") == std::string_view::npos || is_signature ||
+      std::ranges::none_of(kMeddlings, seam::strikes))
+    return count;
+  if (seam::is_armed("replace")) {
+    if (std::rename("replacement", path.text().data()) != 0) std::abort();
+    return count;
+  }
+  meddle_with(descriptor, seam::is_armed("grow"));
+  if (seam::is_armed("relink") && link(path.text().data(), "another-name") != 0) std::abort();
   return count;
 }
 

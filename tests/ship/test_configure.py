@@ -37,7 +37,7 @@ def test_a_toolkit_that_is_too_old_gets_a_warning_and_a_build_for_the_cpu(tmp_pa
     ):
         said, commands = configure(tmp_path / "build", *options, **variables)
         assert re.search(r"Warning.* is CUDA 11\.8, .* needs 12\.0", said)
-        assert "no_cuda.cpp" in commands
+        assert ("GPU back end: none" in said, "sign.cu" in commands) == (True, False)
 
 
 @pytest.mark.skipif(not shutil.which("nvcc"), reason="no nvcc")
