@@ -1,10 +1,12 @@
 """Runs the program, and reads its formats without its help."""
 
 import base64
+import contextlib
 import hashlib
 import json
 import os
 import shutil
+import signal
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -197,3 +199,17 @@ SAVED_FORMS = {
     "trailing spaces": lambda text: text.replace("\n", "  \n"),
     "indented": lambda text: "".join("  " + line for line in text.splitlines(keepends=True)),
 }
+
+
+@contextlib.contextmanager
+def started(tool, *arguments, **options):
+    """A run that ends with the test. It heeds Ctrl-C even if the tests were started in the background."""
+
+    def heed_ctrl_c():
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+    with subprocess.Popen(tool.command(*arguments), cwd=tool.folder, preexec_fn=heed_ctrl_c, **options) as running:
+        try:
+            yield running
+        finally:
+            running.kill()

@@ -12,22 +12,10 @@ import time
 from pathlib import Path
 
 import pytest
-from support import SANITIZED, make_tree
+from support import SANITIZED, make_tree, started
 
 RECORDS = b'{"message":""}\n' * 20_000
 needs_plain_addresses = pytest.mark.skipif(SANITIZED, reason="a sanitizer lays out the address space itself")
-
-
-@contextlib.contextmanager
-def started(tool, *arguments, **options):
-    def heed_ctrl_c():
-        signal.signal(signal.SIGINT, signal.SIG_DFL)
-
-    with subprocess.Popen(tool.command(*arguments), cwd=tool.folder, preexec_fn=heed_ctrl_c, **options) as running:
-        try:
-            yield running
-        finally:
-            running.kill()
 
 
 def wait_for(condition):

@@ -6,7 +6,6 @@ import json
 import os
 import random
 import signal
-import subprocess
 import time
 
 import pytest
@@ -22,6 +21,7 @@ from support import (
     read_lines,
     require_program,
     shell,
+    started,
     statement,
     writable_copy,
     write_lines,
@@ -249,9 +249,10 @@ def test_the_largest_files_go_first(tool, tree):
         sparse_file(tree / name, size)
     with open(tree / "a-endless", "wb") as endless:
         endless.truncate(1 << 40)
-    with subprocess.Popen(tool.command("sign", "-k", "a.key", "tree", "--threads", "2"), cwd=tool.folder) as run:
+    with started(tool, "sign", "-k", "a.key", "tree", "--threads", "2") as run:
         wait_for(lambda: (tree / "boot.txt.fsig").exists() and (tree / "VERSION.fsig").exists(), run)
         run.terminate()
+        run.wait(60)
     written = [(tree / f"{name}.fsig").stat().st_mtime_ns for name in ("y", "x", "z", "VERSION")]
     assert written == sorted(written)
 
@@ -260,7 +261,6 @@ def wait_for(condition, run):
     deadline = time.monotonic() + 100
     while not condition():
         if run.poll() is not None or time.monotonic() > deadline:
-            run.kill()
             pytest.fail("it never happened")
         time.sleep(0.05)
 
@@ -271,15 +271,16 @@ def test_a_bundles_other_files_are_signed_while_a_large_one_is_hashed(tool):
     tree = make_tree(tool.folder / "tree", {f"{index:04}": b"" for index in range(1, 1300)})
     with open(tree / "0000", "wb") as endless:
         endless.truncate(1 << 40)
-    command = tool.command("sign", "-k", "many.key", "tree", *BUNDLE, "--sidecars", "--threads", "2")
-    with subprocess.Popen(command, cwd=tool.folder) as run:
+    arguments = ("sign", "-k", "many.key", "tree", *BUNDLE, "--sidecars", "--threads", "2")
+    with started(tool, *arguments) as run:
         wait_for((tree / "1299.fsig").exists, run)
         run.send_signal(signal.SIGINT)
+        run.wait(60)
     assert (run.returncode, [*tool.folder.glob(".falcongpu-tmp-*"), *tool.folder.glob("all.fsig")]) == (2, [])
 
     os.truncate(tree / "0000", 1 << 30)
     sparse_file(tree / "0700", LARGE)
-    tool.run(*command[1:2], *command[4:])
+    tool.run(*arguments)
     names = [line["name"] for line in read_lines(tool.folder / "all.fsig") if line["kind"] == "file"]
     assert names == [f"{index:04}" for index in range(1300) for _ in range(16)]
     assert tool.verify("tree", *BUNDLE, keys=["many"]).counts == {"valid": 1300}
