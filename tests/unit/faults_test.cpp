@@ -196,7 +196,8 @@ std::string alarm_for(std::function<void(StoredTree&)> midway, const cpu::Vector
 std::function<void(StoredTree&)> widening(double factor) {
   return [factor](StoredTree& key) {
     const auto widened = [factor](double inverse) {
-      return std::clamp(inverse / factor, 1 / falcon::kSigmaMax, 1 / falcon::Params<9>::kSigmaMin);
+      constexpr double kNarrowest = falcon::Params<9>::kSigmaMin + 1e-9;  // the sampler needs ccs < 1
+      return std::clamp(inverse / factor, 1 / falcon::kSigmaMax, 1 / kNarrowest);
     };
     falcon::Complex* const leaves = falcon::ExpandedKey<9, falcon::Complex*>{key.expanded.data()}.leaves();
     for (falcon::Complex& pair : std::span(leaves, falcon::Params<9>::kHalf))
