@@ -275,7 +275,13 @@ void sign_entries(Worklist& files, const SignRequest& request, const SecretKeys&
     for (const PublicKey& key : public_keys) hashes.add(request.hash_for(key, files[index]));
     return with_listed_hashes(hashes, files[index]);
   };
-  if (request.reads_ahead()) read_before_flow(files, request.hash_for(public_keys[0]), needed, job);
+  if (request.reads_ahead()) {
+    const HashKind hash = request.hash_for(public_keys[0]);
+    read_before_flow(files, hash, needed, job);
+    // Threads that call CUDA share their descriptors, and would wait for each other to open files.
+    const bool queues = job.private_descriptors && !job.on_backend().private_descriptors;
+    files.read_ahead(hash, {}, job, [queues] { return queues; });
+  }
   const Plan plan = job.engine.plan_for_files(files.size() * keys.size());
   Signer signer(job.engine.backend(), keys, plan, request.key_mode);
   Verifier verifier(job.engine.backend(), public_keys, plan);
