@@ -166,32 +166,51 @@ BundleIndex::BundleIndex(const NamedInput& input, const Context& context, const 
              parser.flush();
            });
   once_read();
+  join_chunks(input.name(), context.threads);
   group_by_key(checker, input.name(), context.threads);
+}
+
+// Numbers the lines from the bundle's start, and drops the chunks after the first fault.
+void BundleIndex::join_chunks(const std::string& origin, unsigned threads) {
+  std::vector<u64> lines_before;
+  u64 lines_passed = 0;
+  for (const Chunk& chunk : chunks_) {
+    lines_before.push_back(lines_passed);
+    if (!chunk.fault.empty()) {
+      fault_ = concat(origin, ":", lines_passed + chunk.fault_line, ": ", chunk.fault);
+      unknown_format_ = chunk.unknown_format;
+      break;
+    }
+    lines_passed += chunk.lines_passed;
+  }
+  while (chunks_.size() > lines_before.size()) chunks_.pop_back();
+  parallel_for(chunks_.size(), threads, [&](std::size_t at) {
+    Chunk& chunk = chunks_[at];
+    for (BundleLine& line : chunk.lines) line.number += lines_before[at];
+    chunk.is_uniform = std::ranges::all_of(chunk.lines, [&chunk](const BundleLine& line) {
+      const BundleLine& first = chunk.lines.front();
+      return line.key == first.key && line.digest.kind == first.digest.kind && line.kind != Kind::seal;
+    });
+  });
 }
 
 void BundleIndex::group_by_key(const LineChecker* checker, const std::string& origin, unsigned threads) {
   std::map<Fingerprint, std::size_t> places;
   std::size_t place = 0;
-  u64 lines_before = 0;
-  for (Chunk& chunk : chunks_) {
-    for (BundleLine& line : chunk.lines) {
-      line.number += lines_before;
-      if (keys_.empty() || keys_[place].key != line.key) {
-        place = places.try_emplace(line.key, keys_.size()).first->second;
+  for (const Chunk& chunk : chunks_) {
+    for (const BundleLine& line : chunk.lines) {
+      // Where the first line speaks for the rest, they need not be fetched from other cores' caches.
+      const BundleLine& sample = chunk.is_uniform ? chunk.lines.front() : line;
+      if (keys_.empty() || keys_[place].key != sample.key) {
+        place = places.try_emplace(sample.key, keys_.size()).first->second;
         if (place == keys_.size())
           keys_.push_back(
-              {line.key, checker != nullptr ? checker->verifier.keys().find(line.key) : std::nullopt});
+              {sample.key, checker != nullptr ? checker->verifier.keys().find(sample.key) : std::nullopt});
       }
       keys_[place].in_order.push_back(&line);
-      keys_[place].has_format_2 |= is_tree(line.digest.kind);
-      if (line.kind != Kind::seal) keys_[place].by_name.push_back(&line);
+      keys_[place].has_format_2 |= is_tree(sample.digest.kind);
+      if (sample.kind != Kind::seal) keys_[place].by_name.push_back(&line);
     }
-    if (!chunk.fault.empty()) {
-      fault_ = concat(origin, ":", lines_before + chunk.fault_line, ": ", chunk.fault);
-      unknown_format_ = chunk.unknown_format;
-      break;
-    }
-    lines_before += chunk.lines_passed;
   }
   for (KeyLines& lines : keys_) {
     const auto out_of_order = [&by_name = lines.by_name](std::size_t at) {
@@ -201,7 +220,7 @@ void BundleIndex::group_by_key(const LineChecker* checker, const std::string& or
       std::ranges::stable_sort(lines.by_name, {}, &BundleLine::name);
     const auto file = std::ranges::find(lines.in_order, Kind::file, &BundleLine::kind);
     lines.usual_hash = (file != lines.in_order.end() ? *file : lines.in_order.front())->digest.kind;
-    check_seal_rules(lines, origin);
+    check_seal_rules(lines, origin, threads);
   }
 }
 

@@ -53,8 +53,8 @@ struct LineChecker {
 
 class BundleIndex {
  public:
-  // Without a checker, no key is ours. Calls once_read() when the threads are done, and only one has work
-  // left.
+  // Without a checker, no key is ours. Calls once_read() when the lines are read, since what is left
+  // cannot keep all the threads busy.
   BundleIndex(
       const NamedInput& input, const Context& context, const LineChecker* checker = nullptr,
       const std::function<void()>& once_read = [] {});
@@ -71,6 +71,7 @@ class BundleIndex {
   class Reader;
   class Parser;
 
+  void join_chunks(const std::string& origin, unsigned threads);
   void group_by_key(const LineChecker* checker, const std::string& origin, unsigned threads);
 
   struct Chunk {
@@ -81,6 +82,7 @@ class BundleIndex {
     u64 fault_line = 0;
     std::string fault;
     bool unknown_format = false;
+    bool is_uniform = false;  // one key, one hash and no seal
   };
 
   std::deque<Chunk> chunks_;

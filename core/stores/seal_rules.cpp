@@ -15,55 +15,79 @@ struct Breach {
   bool is_absent_shard = false;
 };
 using MaybeBreach = std::optional<Breach>;
+using LineSpan = std::span<const BundleLine* const>;
 
-MaybeBreach check_each_line(const KeyLines& lines) {
+MaybeBreach check_each_line(const KeyLines& lines, unsigned threads) {
   const std::string& note = *lines.in_order.front()->note;
-  for (const BundleLine* line : lines.in_order) {
-    if (lines.ours && line->verdict != Verdict::valid) {
-      return Breach{line, concat("the signature of ", line->kind == Kind::seal ? "seal " : "", line->name,
-                                 " does not verify")};
+  const auto is_forged = [&](const BundleLine& line) { return lines.ours && line.verdict != Verdict::valid; };
+  const auto bad = places_where(lines.in_order.size(), threads, [&](std::size_t at) {
+    return is_forged(*lines.in_order[at]) || *lines.in_order[at]->note != note;
+  });
+  if (!bad.empty()) {
+    const BundleLine& line = *lines.in_order[bad.front()];
+    if (is_forged(line)) {
+      return Breach{&line, concat("the signature of ", line.kind == Kind::seal ? "seal " : "", line.name,
+                                  " does not verify")};
     }
-    if (*line->note != note)
-      return Breach{line,
-                    concat("the note is ", excerpt(*line->note), ", but earlier lines have ", excerpt(note))};
+    return Breach{&line,
+                  concat("the note is ", excerpt(*line.note), ", but earlier lines have ", excerpt(note))};
   }
-  const auto twin = std::ranges::adjacent_find(lines.by_name, {}, &BundleLine::name);
-  if (twin != lines.by_name.end())
-    return Breach{*std::next(twin), concat("the name ", (*twin)->name, " is repeated")};
-  return std::nullopt;
+  const auto twins = places_where(lines.by_name.size(), threads, [&by_name = lines.by_name](std::size_t at) {
+    return at != 0 && by_name[at]->name == by_name[at - 1]->name;
+  });
+  if (twins.empty()) return std::nullopt;
+  const BundleLine& twin = *lines.by_name[twins.front()];
+  return Breach{&twin, concat("the name ", twin.name, " is repeated")};
 }
 
-MaybeBreach check_shard(const BundleLine& seal, Shard shard, std::span<const BundleLine* const> members) {
-  constexpr std::size_t kHashedTogether = 1 << 13;
+// Only one thread can hash the statements, so all of them write out a mebibyte each for it, in rounds.
+Digest digest_for(const BundleLine& seal, LineSpan members, unsigned threads) {
+  constexpr std::size_t kUsualStatementBytes = 128;
+  const std::size_t stretch = (1 << 20) / (kUsualStatementBytes + seal.note->size());
   Hasher hasher(seal.digest.kind);
-  Bytes statements;
-  for (const BundleLine* line : members) {
-    if (!shard.holds(line->name))
-      return Breach{line, concat(line->name, " does not belong to shard ", seal.name)};
-    append_statement(statements, line->key, line->claim());
-    if (statements.size() < kHashedTogether) continue;
-    hasher.update(statements);
-    statements.clear();
+  std::vector<Bytes> statements;
+  while (!members.empty()) {
+    const LineSpan round = members.first(std::min(members.size(), stretch * threads));
+    statements.resize((round.size() + stretch - 1) / stretch);
+    parallel_for(statements.size(), threads, [&](std::size_t part) {
+      Bytes written = std::move(statements[part]);  // or threads fight over neighbouring sizes
+      written.clear();
+      for (std::size_t at = part * stretch; at < std::min((part + 1) * stretch, round.size()); ++at)
+        append_statement(written, round[at]->key, round[at]->claim());
+      statements[part] = std::move(written);
+    });
+    for (const Bytes& some : statements) hasher.update(some);
+    members = members.subspan(round.size());
   }
-  hasher.update(statements);
-  if (hasher.finish() == seal.digest) return std::nullopt;
+  return hasher.finish();
+}
+
+MaybeBreach check_shard(const BundleLine& seal, Shard shard, LineSpan members, unsigned threads) {
+  const auto strays =
+      places_where(members.size(), threads, [&](std::size_t at) { return !shard.holds(members[at]->name); });
+  if (!strays.empty()) {
+    const BundleLine& stray = *members[strays.front()];
+    return Breach{&stray, concat(stray.name, " does not belong to shard ", seal.name)};
+  }
+  if (digest_for(seal, members, threads) == seal.digest) return std::nullopt;
   return Breach{&seal, concat("seal ", seal.name,
                               " does not match the lines before it: some were added, removed or reordered")};
 }
 
-MaybeBreach check_seals(std::span<const BundleLine* const> lines) {
+MaybeBreach check_seals(LineSpan lines, unsigned threads) {
   std::set<u64> sealed;
   u64 count = 0;
   std::size_t first = 0;
-  for (std::size_t at = 0; at < lines.size(); ++at) {
+  const auto is_seal = [lines](std::size_t at) { return lines[at]->kind == Kind::seal; };
+  for (const std::size_t at : places_where(lines.size(), threads, is_seal)) {
     const BundleLine& seal = *lines[at];
-    if (seal.kind != Kind::seal) continue;
     const Shard shard = Shard::parse(seal.name).value_or(Shard{});
     if (count != 0 && shard.count != count)
       return Breach{&seal, concat("seal ", seal.name, " follows seals of ", counted(count, "shard"))};
     count = shard.count;
     if (!sealed.insert(shard.index).second) return Breach{&seal, concat("seal ", seal.name, " is repeated")};
-    if (MaybeBreach breach = check_shard(seal, shard, lines.subspan(first, at - first))) return breach;
+    if (MaybeBreach breach = check_shard(seal, shard, lines.subspan(first, at - first), threads))
+      return breach;
     first = at + 1;
   }
   if (count == 0) return Breach{nullptr, "it has no seal, so it was cut short or is not a bundle"};
@@ -78,13 +102,9 @@ MaybeBreach check_seals(std::span<const BundleLine* const> lines) {
 
 }  // namespace
 
-void check_seal_rules(KeyLines& lines, const std::string& origin) {
-  constexpr std::size_t kWorthAThread = 1 << 14;
-  auto in_a_line = start_task([&lines] { return check_each_line(lines); },
-                              lines.in_order.size() < kWorthAThread ? Start::when_awaited : Start::now);
-  const MaybeBreach in_the_seals = check_seals(lines.in_order);
-  MaybeBreach breach = in_a_line.get();
-  if (!breach) breach = in_the_seals;
+void check_seal_rules(KeyLines& lines, const std::string& origin, unsigned threads) {
+  MaybeBreach breach = check_each_line(lines, threads);
+  if (!breach) breach = check_seals(lines.in_order, threads);
   if (!breach) return;
   lines.lack_only_shards = breach->is_absent_shard;
   lines.fault =

@@ -6,6 +6,6 @@
 namespace falcongpu {
 
 // Sets their fault to the first rule that they break, with its place.
-void check_seal_rules(KeyLines& lines, const std::string& origin);
+void check_seal_rules(KeyLines& lines, const std::string& origin, unsigned threads);
 
 }  // namespace falcongpu

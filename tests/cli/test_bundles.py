@@ -153,6 +153,22 @@ def test_a_fault_deep_in_a_long_bundle_is_found_by_its_line(tool):
     assert "all.fsig:801:" in tool.verify(tree, *BUNDLE, expect=1).errors
 
 
+@pytest.mark.parametrize("threads", ["1", "3"])
+def test_a_seal_covers_every_line_of_every_round(tool, threads):
+    # With so long a note, a thread writes out 17 statements in a round, and parses five lines at a time.
+    tree = make_tree(tool.folder / "many", {f"{i:03}": b"" for i in range(120)})
+    job = [tree, *BUNDLE, "--note", "n" * 60_000, "--threads", threads]
+    tool.sign(*job)
+    assert tool.verify(*job).counts == {"valid": 120}
+    path = tool.folder / "all.fsig"
+    lines = read_lines(path)
+    for at in (0, 16, 17, 50, 51, 102, 118):
+        write_lines(path, [*lines[:at], lines[at + 1], lines[at], *lines[at + 2 :]])
+        assert "all.fsig:121: seal 1/1 does not match" in tool.verify(*job, expect=1).errors
+        write_lines(path, [*lines[:at], {**lines[at], "sig": lines[-1]["sig"]}, *lines[at + 1 :]])
+        assert f"all.fsig:{at + 1}: the signature of {at:03} does" in tool.verify(*job, expect=1).errors
+
+
 @pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"], ids=["lf", "crlf", "cr"])
 def test_a_long_bundle_reads_alike_from_a_file_a_pipe_and_the_middle_of_a_file(tool, ending):
     tree = make_tree(tool.folder / "many", {f"{i:04}": b"" for i in range(1500)})
