@@ -166,6 +166,12 @@ def test_an_operand_is_not_dropped_for_a_name_like_a_signatures(tool, tree):
     make_tree(tool.folder / "other", {"VERSION.fsig": b"not a signature"})
     assert tool.verify("tree/VERSION", "other/VERSION.fsig", expect=1).failures == {"VERSION.fsig": "unsigned"}
 
+    both = ["other/model", "other/model.falcon", "--bundle", "all.fsig"]
+    make_tree(tool.folder / "other", {"model": b"launcher", "model.falcon": b"weights"})
+    assert tool.sign(*both).counts == {"signed": 2}
+    flip_byte(tool.folder / "other/model.falcon")
+    assert tool.verify(*both, expect=1).failures == {"model.falcon": "changed"}
+
 
 @pytest.mark.parametrize("verb", ["sign", "verify"])
 @pytest.mark.parametrize("path", ["empty", "absent"])

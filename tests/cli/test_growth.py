@@ -27,15 +27,14 @@ def test_a_tree_is_read_once_however_many_keys_a_bundle_has(tool):
 
 @pytest.mark.skipif(SANITIZED, reason="a sanitizer's own work swamps the program's")
 def test_one_missing_file_costs_little_among_many_folder_operands(tool):
-    folders = [f"tree/{number:05}" for number in range(12_000)]
+    folders = [f"tree/{number:05}" for number in range(40_000)]  # with fewer, a square hides in the noise
     make_tree(tool.folder, {f"{folder}/f": b"" for folder in folders})
     tool.run("sign", "-k", "a.key", "tree", "--bundle", "all.fsig")
 
     def processor_seconds(expect):
-        before = resource.getrusage(resource.RUSAGE_CHILDREN)
+        before = resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime
         tool.run("verify", "-p", "a.pub", "--root", "tree", "--bundle", "all.fsig", *folders, expect=expect)
-        after = resource.getrusage(resource.RUSAGE_CHILDREN)
-        return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+        return resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime - before
 
     whole = processor_seconds(0)
     (tool.folder / folders[-1] / "f").unlink()
