@@ -1,7 +1,7 @@
 # How the sources that contain the mathematics are compiled. Each is compiled apart from the others.
 set(core "${CMAKE_CURRENT_LIST_DIR}")
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  set(FALCONGPU_LANE_SOURCES ${core}/cpu/lanes/avx2.cpp ${core}/cpu/lanes/avx512.cpp)
+  set(FALCONGPU_LANE_SOURCES ${core}/cpu/lanes/avx2.cpp ${core}/cpu/lanes/avx512.cpp ${core}/cpu/lanes/sha256.cpp)
 endif()
 
 # A source's properties belong to one folder's targets, so each folder that compiles these calls this.
@@ -18,7 +18,7 @@ function(falcongpu_tune_mathematics)
     list(APPEND lane_options -mtune-ctrl=^inter_unit_moves_to_vec) # load constants; do not rebuild them in loops
   endif()
   set_source_files_properties(${core}/cpu/lanes/avx2.cpp PROPERTIES COMPILE_OPTIONS "${lane_options};-mavx2")
-  set_source_files_properties(${core}/cpu/lanes/avx512.cpp PROPERTIES COMPILE_OPTIONS
+  set_source_files_properties(${core}/cpu/lanes/avx512.cpp ${core}/cpu/lanes/sha256.cpp PROPERTIES COMPILE_OPTIONS
                               "${lane_options};-mavx512f;-mavx512vl;-mavx512bw;-mavx512dq")
   if(FALCONGPU_SHORT_SANITIZE)
     set_property(SOURCE ${FALCONGPU_LANE_SOURCES} ${core}/batch/scalar_signer.cpp ${core}/cpu/scalar_verifier.cpp

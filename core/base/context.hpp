@@ -1,6 +1,7 @@
 // What belongs to one job, and not to the process.
 #pragma once
 
+#include "core/base/lane_hasher.hpp"
 #include "core/base/threads.hpp"
 
 namespace falcongpu {
@@ -75,6 +76,7 @@ struct Context {
   // end, so only a program that runs one job should ask for it.
   bool private_descriptors = false;
   std::shared_ptr<Crew> crew = std::make_shared<Crew>();
+  Sha256Routine sha256_lanes = nullptr;
 };
 
 }  // namespace falcongpu

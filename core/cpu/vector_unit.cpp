@@ -1,5 +1,7 @@
 #include "core/cpu/vector_unit.hpp"
 
+#include <algorithm>
+
 namespace falcongpu::cpu {
 namespace {
 
@@ -56,6 +58,13 @@ const std::vector<const VectorUnit*>& usable_vector_units() {
     return usable;
   }();
   return units;
+}
+
+Sha256Routine usable_sha256_lanes() {
+#if defined(__x86_64__)
+  if (std::ranges::count(usable_vector_units(), &kAvx512) != 0) return lanes::sha256_with_avx512;
+#endif
+  return nullptr;
 }
 
 std::unique_ptr<Worker> with_vectors(const VectorUnit* unit, PerDegree<GroupRoutine> VectorUnit::*routines,

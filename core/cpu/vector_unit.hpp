@@ -1,6 +1,7 @@
 // Several signatures at once in a core's vectors, with the instruction set chosen at run time.
 #pragma once
 
+#include "core/base/lane_hasher.hpp"
 #include "core/cpu/workers.hpp"
 
 namespace falcongpu::cpu {
@@ -24,11 +25,18 @@ struct VectorUnit {
   PerDegree<GroupRoutine> verifiers;
 };
 
+namespace lanes {
+void sha256_with_avx512(Sha256Group& group);
+}
+
 extern const VectorUnit kAvx2;
 extern const VectorUnit kAvx512;
 
 // Those that this processor runs, the widest last.
 const std::vector<const VectorUnit*>& usable_vector_units();
+
+// Null if this processor has nothing faster than OpenSSL.
+Sha256Routine usable_sha256_lanes();
 
 // A worker that leaves to `scalar` only the items that have no neighbour to go with.
 std::unique_ptr<Worker> with_vectors(const VectorUnit* unit, PerDegree<GroupRoutine> VectorUnit::*routines,

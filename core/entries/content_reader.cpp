@@ -19,26 +19,43 @@ ContentReader::ContentReader(Context context, std::function<void()> before_long_
     : context_(std::move(context)), before_long_read_(std::move(before_long_read)), buffer_(kReadBytes) {}
 
 Content ContentReader::read(const Entry& entry, HashSet hashes, const std::function<void(ByteView)>& also) {
+  if (entry.origin == Origin::walked_link) return Content::of_link(read_link(entry.path));
+  hashes = with_listed_hashes(hashes, entry);
   try {
-    return read(entry, hashes, also, Sizes::any).value();
+    return read_open(entry, entry.open(&opener_), hashes, also);
   } catch (const FileError& error) {
     // A backup's new hard link should not fail the run. But `also` cannot take the bytes twice.
     if (error.code() != Code::relinked_while_read || also) throw;
   }
-  return read(entry, hashes, {}, Sizes::any).value();
+  return read_open(entry, entry.open(&opener_), hashes, {});
 }
 
-std::optional<Content> ContentReader::read_if_small(const Entry& entry, HashKind hash) {
-  return read(entry, HashSet(hash), {}, Sizes::small);
-}
-
-std::optional<Content> ContentReader::read(const Entry& entry, HashSet hashes,
-                                           const std::function<void(ByteView)>& also, Sizes sizes) {
-  if (entry.origin == Origin::walked_link) return Content::of_link(read_link(entry.path));
-  hashes = with_listed_hashes(hashes, entry);
+std::optional<Content> ContentReader::read_if_small(const Entry& entry, HashKind hash, LaneHasher* lanes,
+                                                    u64 ticket) {
+  if (entry.origin == Origin::walked_link) return read(entry, HashSet(hash));
+  const HashSet hashes = with_listed_hashes(HashSet(hash), entry);
   const InputFile input = entry.open(&opener_);
+  if (input.size() >= kLargeFile) return std::nullopt;
+  if (lanes == nullptr || hashes != HashSet(HashKind::sha256) || input.size() > LaneHasher::kLongest)
+    return read_open(entry, input, hashes, {});
+  const auto size = static_cast<std::size_t>(input.size());
+  bool in_one_piece = true;  // or each has overwritten the last, and the file is left to its turn
+  input.stream(lanes->room_for(size), [&](ByteView piece) { in_one_piece &= piece.size() == size; });
+  if (in_one_piece) {
+    lanes->add(size, ticket);
+    count(size);
+  }
+  return std::nullopt;
+}
+
+void ContentReader::count(std::size_t bytes) {
+  untold_bytes_ += bytes;
+  if (untold_bytes_ >= kReadBytes) context_.progress.advance_bytes(std::exchange(untold_bytes_, 0));
+}
+
+Content ContentReader::read_open(const Entry& entry, const InputFile& input, HashSet hashes,
+                                 const std::function<void(ByteView)>& also) {
   const bool is_large = input.size() >= kLargeFile;
-  if (is_large && sizes == Sizes::small) return std::nullopt;
   if (is_large) before_long_read_();
   if (is_large && hashes.lone_tree() && !also) return read_together(entry, *hashes.lone_tree());
 
@@ -50,8 +67,7 @@ std::optional<Content> ContentReader::read(const Entry& entry, HashSet hashes,
       start += text_of(piece).substr(0, kReservedPrefix.size() - start.size());
       also(piece);
     }
-    untold_bytes_ += piece.size();
-    if (untold_bytes_ >= kReadBytes) context_.progress.advance_bytes(std::exchange(untold_bytes_, 0));
+    count(piece.size());
   };
   is_large ? stream_large(input, std::ref(consume)) : input.stream(buffer_, std::ref(consume));
   Content content = hasher_.finish();

@@ -17,14 +17,15 @@ class ContentReader {
 
   // Also computes the digests that the file's list gives. Throws a FileError.
   Content read(const Entry& entry, HashSet hashes, const std::function<void(ByteView)>& also = {});
-  std::optional<Content> read_if_small(const Entry& entry, HashKind hash);
+  // Gives nothing for a large file, or for one that it leaves to `lanes`, if any, with that ticket.
+  std::optional<Content> read_if_small(const Entry& entry, HashKind hash, LaneHasher* lanes = nullptr,
+                                       u64 ticket = 0);
   Opener& opener() { return opener_; }
 
  private:
-  enum class Sizes : u8 { any, small };
-
-  std::optional<Content> read(const Entry& entry, HashSet hashes, const std::function<void(ByteView)>& also,
-                              Sizes sizes);
+  Content read_open(const Entry& entry, const InputFile& input, HashSet hashes,
+                    const std::function<void(ByteView)>& also);
+  void count(std::size_t bytes);
   Content read_together(const Entry& entry, HashKind tree) const;
   void stream_large(const InputFile& input, const std::function<void(ByteView)>& consume);
 

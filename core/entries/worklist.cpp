@@ -124,17 +124,24 @@ void Worklist::read_ahead(HashKind guess, const HashesFor& needed, const Context
       });
       --half_read;
     }
+    LaneHasher lanes(context.sha256_lanes, [this](u64 index, std::size_t size, const Digest& digest) {
+      Content content = {.size = size};
+      content.set(digest);
+      keep(index, content);
+    });
     WorkQueue::Cursor cursor(queue, thread);
     for (auto range = cursor.take(kTogether); range && goes_on(); range = cursor.take(kTogether)) {
       checkpoint();
       for (std::size_t index = range->first; index < range->end; ++index) {
         const auto read = [&] {
-          return reader.read_if_small(entries_[index], entries_[index].listed_hash_or(guess));
+          return reader.read_if_small(entries_[index], entries_[index].listed_hash_or(guess),
+                                      context.sha256_lanes != nullptr ? &lanes : nullptr, index);
         };
         if (!is_large(index)) try_ahead(index, std::ref(read));
       }
       context.progress.advance(range->end - range->first);
     }
+    lanes.flush();
   });
   end(context.progress);
 }

@@ -49,6 +49,11 @@ class Worklist {
   // proves wrong costs a second read.
   void read_ahead(HashKind guess, const HashesFor& needed, const Context& context,
                   const std::function<bool()>& still_waiting);
+  // Whether reading them all ahead is quicker than in their turn, because SHA-256 then runs in lanes.
+  [[nodiscard]] bool suit_lanes(const Context& context) const {
+    constexpr std::size_t kMany = 1000;
+    return context.sha256_lanes != nullptr && size() >= kMany && bytes_ / size() <= LaneHasher::kLongest / 2;
+  }
 
   // Around a pass over the files. What one pass has read and kept is left out of the next one's bar.
   void begin(const char* label, Progress& progress) const {

@@ -1,6 +1,7 @@
 // What every job is given. Several may run at once, on one engine or on several.
 #pragma once
 
+#include "core/cpu/vector_unit.hpp"
 #include "core/engine/engine.hpp"
 #include "core/jobs/report.hpp"
 
@@ -10,7 +11,9 @@ struct Job : Context {
   Job(Engine& its_engine, Progress& its_progress, Report& its_report, StopSource its_stop = {})
       : Context{its_engine.threads(), its_progress, its_report.warnings, std::move(its_stop)},
         engine(its_engine),
-        report(its_report) {}
+        report(its_report) {
+    sha256_lanes = cpu::usable_sha256_lanes();
+  }
 
   Engine& engine;
   Report& report;

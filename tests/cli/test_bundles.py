@@ -224,6 +224,19 @@ def test_a_tree_large_enough_for_threads_at_every_step_keeps_its_order_and_its_r
     assert "is repeated" in each.verify(*job, expect=1).errors
 
 
+def test_among_many_short_files_each_changed_one_is_named(tool):
+    # With AVX-512, so many are hashed sixteen at a time, up to a length of 16 KiB.
+    sizes = [*range(1200), 16_383, 16_384, 16_385]
+    tree = make_tree(tool.folder / "many", {str(size): bytes([size % 251]) * size for size in sizes})
+    tool.sign(tree, *BUNDLE)
+    assert tool.verify(tree, *BUNDLE).counts == {"valid": len(sizes)}
+    changed = [str(size) for size in (1, 55, 56, 64, 119, 1199, 16_384, 16_385)]
+    for name in changed:
+        (tree / name).write_bytes((tree / name).read_bytes()[:-1] + b"\xff")
+    (tree / "0").write_bytes(b"\0")
+    assert tool.verify(tree, *BUNDLE, expect=1).failures == dict.fromkeys(["0", *changed], "changed")
+
+
 def test_a_bundle_is_read_to_its_end(tool, tree):
     tool.sign(tree, *BUNDLE)
     padded = (tool.folder / "all.fsig").read_bytes() + b" " * (4 << 20) + b"junk\n"
