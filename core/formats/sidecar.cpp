@@ -24,10 +24,10 @@ std::string Sidecar::text_of(const Entry& entry) const {
 }
 
 Sidecar parse_sidecar(std::string text, std::string_view path) {
-  constexpr int kMostFaults = 100;
   Sidecar sidecar;
   LineCutter cutter(text);
-  int faults = 0;
+  u64 faults = 0;
+  u64 other_lines = 0;
   for (auto line = cutter.next(); line && faults < kMostFaults; line = cutter.next()) {
     try {
       sidecar.entries.push_back(
@@ -35,20 +35,23 @@ Sidecar parse_sidecar(std::string text, std::string_view path) {
     } catch (const Error& error) {
       if (faults++ == 0) sidecar.fault = concat(path, ":", cutter.number(), ": ", error.what());
       sidecar.foreign |= error.code() == Code::unknown_format;
+      other_lines += is_other_text(*line) ? 1 : 0;
     }
   }
   if (faults == 0 && sidecar.entries.empty()) sidecar.fault = concat(path, " is empty");
-  // A sidecar cut short anywhere still starts as ours do.
-  const std::string_view start = R"({"format":"falcongpu/)";
-  const bool once_ours =
-      start.starts_with(trimmed(text)) || text.find(start.substr(start.rfind('"'))) != std::string_view::npos;
-  sidecar.foreign |= !once_ours || faults == kMostFaults || sidecar.holds_seal();
+  sidecar.foreign |=
+      2 * other_lines > sidecar.entries.size() + faults || faults == kMostFaults || sidecar.holds_seal();
   sidecar.text = std::move(text);
   return sidecar;
 }
 
 bool holds_lines(std::string_view start) {
   return start.find(concat('"', kReservedPrefix)) != std::string_view::npos;
+}
+
+bool is_other_text(std::string_view line) {
+  // One that was cut short anywhere still starts as ours do.
+  return !holds_lines(line) && !std::string_view(R"({"format":"falcongpu/)").starts_with(line);
 }
 
 const Algorithm* algorithm_of_signature(ByteView signature) {

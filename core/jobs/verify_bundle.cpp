@@ -62,7 +62,7 @@ Reading read_tree_and_bundle(const Scope& scope, const NamedInput& input, const 
     const LineChecker checker = {job.engine.session(), verifier};
     return std::make_unique<BundleIndex>(
         input, Context{job.threads, together ? unseen : job.progress, job.warnings, job.stop}, &checker,
-        [&read] { read = true; });
+        AtFault::stop, [&read] { read = true; });
   };
   auto index = start_task(read_bundle, together ? Start::now : Start::when_awaited);
   if (!has_thread(index)) read = done = true;

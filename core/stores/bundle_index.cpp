@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/base/text.hpp"
+#include "core/formats/sidecar.hpp"
 #include "core/stores/seal_rules.hpp"
 
 namespace falcongpu {
@@ -91,14 +92,13 @@ u64 BundleIndex::estimate_lines(const NamedInput& input) {
 // One thread's share of the reading.
 class BundleIndex::Parser {
  public:
-  explicit Parser(const LineChecker* checker) {
+  Parser(const LineChecker* checker, AtFault at_fault) : at_fault_(at_fault) {
     if (checker == nullptr) return;
     keys_ = &checker->verifier.keys();
     channel_.emplace(checker->session, nullptr, nullptr, &checker->verifier,
                      [this](Ticket ticket, Verdict verdict) { asked_[ticket]->verdict = verdict; });
   }
 
-  // Stops at the first line that does not parse.
   void parse(std::string_view text, u64 offset, Chunk& chunk) {
     LineCutter cutter(text);
     while (const std::optional<std::string_view> piece = cutter.next()) {
@@ -106,10 +106,9 @@ class BundleIndex::Parser {
       try {
         line = parse_line(*piece);
       } catch (const Error& error) {
-        chunk.fault = error.what();
-        chunk.fault_line = cutter.number();
-        chunk.unknown_format = error.code() == Code::unknown_format;
-        break;
+        note_fault(error, *piece, cutter.number(), chunk);
+        if (chunk.stopped) break;
+        continue;
       }
       if (chunk.notes.empty() || chunk.notes.back() != line->note) chunk.notes.push_back(line->note);
       char* const name = static_cast<char*>(chunk.memory.allocate(line->name.size(), 1));
@@ -133,6 +132,18 @@ class BundleIndex::Parser {
   }
 
  private:
+  void note_fault(const Error& error, std::string_view piece, u64 number, Chunk& chunk) const {
+    ++chunk.faults;
+    chunk.other_lines += is_other_text(piece) ? 1 : 0;
+    const bool may_hide_lines =
+        piece.size() > kLongestLine || piece.find_first_of("\r\n") != std::string_view::npos;
+    chunk.stopped = at_fault_ == AtFault::stop || error.code() == Code::unknown_format || may_hide_lines ||
+                    chunk.faults == kMostFaults;
+    if (chunk.faults > 1 && !chunk.stopped) return;
+    chunk.fault = error.what();
+    chunk.fault_line = number;
+  }
+
   void check(BundleLine& line, ByteView signature) {
     const std::optional<KeyIndex> key = keys_->find(line.key);
     if (key && &(*keys_)[*key].algorithm() != line.algorithm) {
@@ -143,24 +154,25 @@ class BundleIndex::Parser {
     }
   }
 
+  AtFault at_fault_;
   const PublicKeys* keys_ = nullptr;
   std::vector<BundleLine*> asked_;
   std::optional<Channel> channel_;
 };
 
 BundleIndex::BundleIndex(const NamedInput& input, const Context& context, const LineChecker* checker,
-                         const std::function<void()>& once_read) {
+                         AtFault at_fault, const std::function<void()>& once_read) {
   context.progress.begin("reading the bundle", input.known_size() == 0 ? 0 : estimate_lines(input));
   Reader reader(input, chunks_);
   run_team(static_cast<unsigned>(std::min<u64>(context.threads, estimate_lines(input) / 256 + 1)),
            [&](unsigned /*thread*/) {
-             Parser parser(checker);
+             Parser parser(checker, at_fault);
              std::string text;
              u64 offset = 0;
              while (Chunk* const chunk = reader.next(text, offset)) {
                checkpoint();
                parser.parse(text, offset, *chunk);
-               if (!chunk->fault.empty()) reader.stop();
+               if (chunk->stopped) reader.stop();
                context.progress.advance(chunk->lines.size());
              }
              parser.flush();
@@ -170,17 +182,26 @@ BundleIndex::BundleIndex(const NamedInput& input, const Context& context, const 
   group_by_key(checker, input.name(), context.threads);
 }
 
-// Numbers the lines from the bundle's start, and drops the chunks after the first fault.
+bool BundleIndex::is_mostly_other_text() const {
+  u64 others = 0;
+  u64 all = 0;
+  for (const Chunk& chunk : chunks_) {
+    others += chunk.other_lines;
+    all += chunk.lines.size() + chunk.faults;
+  }
+  return 2 * others > all;
+}
+
+// Numbers the lines from the bundle's start, and drops the chunks after one that stopped.
 void BundleIndex::join_chunks(const std::string& origin, unsigned threads) {
   std::vector<u64> lines_before;
   u64 lines_passed = 0;
   for (const Chunk& chunk : chunks_) {
     lines_before.push_back(lines_passed);
-    if (!chunk.fault.empty()) {
+    if (chunk.stopped || (chunk.faults != 0 && fault_.empty()))
       fault_ = concat(origin, ":", lines_passed + chunk.fault_line, ": ", chunk.fault);
-      unknown_format_ = chunk.unknown_format;
-      break;
-    }
+    stopped_ = chunk.stopped;
+    if (stopped_) break;
     lines_passed += chunk.lines_passed;
   }
   while (chunks_.size() > lines_before.size()) chunks_.pop_back();

@@ -51,21 +51,27 @@ struct LineChecker {
   Verifier& verifier;
 };
 
+// What to do at a line that does not parse.
+enum class AtFault : u8 { stop, go_on };
+
 class BundleIndex {
  public:
   // Without a checker, no key is ours. Calls once_read() when the lines are read, since what is left
   // cannot keep all the threads busy.
   BundleIndex(
       const NamedInput& input, const Context& context, const LineChecker* checker = nullptr,
-      const std::function<void()>& once_read = [] {});
+      AtFault at_fault = AtFault::stop, const std::function<void()>& once_read = [] {});
 
   // About how many lines a bundle holds, from its size.
   static u64 estimate_lines(const NamedInput& input);
 
   [[nodiscard]] const std::vector<KeyLines>& keys() const { return keys_; }
-  // The first line that does not parse, with its place; empty if all do. Reading stops there.
+  // The line at which reading stopped, or else the first that does not parse, with its place; empty if all
+  // do.
   [[nodiscard]] const std::string& fault() const { return fault_; }
-  [[nodiscard]] bool has_unknown_format() const { return unknown_format_; }
+  // Even AtFault::go_on stops at a later format, or at damage that may hide whole lines.
+  [[nodiscard]] bool stopped() const { return stopped_; }
+  [[nodiscard]] bool is_mostly_other_text() const;
 
  private:
   class Reader;
@@ -81,14 +87,16 @@ class BundleIndex {
     u64 lines_passed = 0;
     u64 fault_line = 0;
     std::string fault;
-    bool unknown_format = false;
+    u64 faults = 0;
+    u64 other_lines = 0;  // among the faults
+    bool stopped = false;
     bool is_uniform = false;  // one key, one hash and no seal
   };
 
   std::deque<Chunk> chunks_;
   std::vector<KeyLines> keys_;
   std::string fault_;
-  bool unknown_format_ = false;
+  bool stopped_ = false;
 };
 
 }  // namespace falcongpu

@@ -19,6 +19,7 @@ class BundleStore final : public StoreWriter {
         lock_(target_),
         old_(OldBundle::open(bundle_.path, force_, checker, context)) {
     if (old_ && !force_) old_->look_for_shifted_names(files.entries());
+    if (old_) old_->look_for_other_shards(bundle_.seal_name);
     if (old_) old_->choose_other_keys(files, options.trust_digests, bundle_.hashes.front(), context);
     remove_abandoned_in(folder_of(target_));
     writer_.emplace(target_, bundle_.hashes, files.size(), bundle_.lines_under_way);

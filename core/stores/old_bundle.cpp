@@ -86,16 +86,17 @@ std::unique_ptr<OldBundle> OldBundle::open(const std::string& path, bool force, 
   if (!force && std::ranges::any_of(old->index_.keys(), is_sidecars))
     throw Error(Code::not_a_bundle, path + " is a file's sidecar, not a bundle");
   if (fault.empty()) return old;
-  const bool once_ours = holds_lines(file->read_at(0, kLongestLine));
-  if (!force && (!once_ours || old->index_.has_unknown_format()))
+  const bool stopped = old->index_.stopped();
+  if (!force && (stopped || old->index_.is_mostly_other_text()))
     throw Error(Code::not_a_bundle, concat(path, " is not a bundle that this version can replace: ", fault));
-  old->losses_.push_back({Code::none, "replaced a damaged bundle: " + fault});
+  old->losses_.push_back({Code::none, concat("replaced a damaged bundle: ", fault,
+                                             stopped ? "; all that followed is lost" : "")});
   return old;
 }
 
 OldBundle::OldBundle(const std::string& path, const LineChecker& checker, const Context& context)
     : file_(path, Links::follow),
-      index_(NamedInput(path, NamedPipes::refuse), context, &checker),
+      index_(NamedInput(path, NamedPipes::refuse), context, &checker, AtFault::go_on),
       ours_(checker.verifier.keys().size()) {
   for (const KeyLines& lines : index_.keys()) {
     if (lines.ours) ours_[*lines.ours] = &lines;
@@ -111,6 +112,19 @@ void OldBundle::look_for_shifted_names(const Entries& entries) {
     return;
   lost_folders_ = common_lead(entries, of_file, old.by_name, of_line);
   if (!lost_folders_) gained_folders_ = common_lead(old.by_name, of_line, entries, of_file);
+}
+
+void OldBundle::look_for_other_shards(std::string_view seal_name) {
+  if (seal_name == Shard{}.name()) return;
+  const auto is_other_seal = [&](const BundleLine* line) {
+    return line->kind == Kind::seal && line->name != seal_name;
+  };
+  const auto has_other_seal = [&](const KeyLines* lines) {
+    return lines != nullptr && std::ranges::any_of(lines->in_order, is_other_seal);
+  };
+  if (std::ranges::any_of(ours_, has_other_seal))
+    losses_.push_back({Code::none, concat(file_.path(), " now holds only shard ", seal_name,
+                                          ", and no longer the files of others")});
 }
 
 std::optional<Finding> OldBundle::objection_to(const Entry& entry) const {

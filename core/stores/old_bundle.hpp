@@ -19,6 +19,9 @@ class OldBundle {
   void look_for_shifted_names(const Entries& entries);
   [[nodiscard]] std::optional<Finding> objection_to(const Entry& entry) const;
 
+  // Counts it as a loss if one shard is to take the place of others, or of the whole.
+  void look_for_other_shards(std::string_view seal_name);
+
   // Keeps the lines of each other key that describe exactly the job's files.
   void choose_other_keys(Worklist& files, bool trust_digests, HashKind our_hash, const Context& context);
 

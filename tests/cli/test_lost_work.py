@@ -230,12 +230,54 @@ def test_two_keys_sign_the_same_shards(tool):
         assert tool.verify("tree", "--bundle", "-", stdin=joined, keys=key).counts == {"valid": 12}
 
 
-def test_a_damaged_bundle_keeps_the_keys_that_are_whole(tool, tree):
+@pytest.mark.parametrize("place", [0, 1, 200, 301])
+def test_a_damaged_bundle_keeps_the_keys_that_are_whole(tool, place):
+    make_tree(tool.folder / "tree", {f"{i:03}": b"" for i in range(300)})
     tool.sign("tree", "--bundle", "all", keys="b")
-    with open(tool.folder / "all", "a") as bundle:
-        bundle.write("junk\n")
-    assert "dropped" not in tool.sign("tree", "--bundle", "all").errors
+    lines = (tool.folder / "all").read_text().splitlines(keepends=True)
+    (tool.folder / "all").write_text("".join([*lines[:place], "junk\n", *lines[place:], "more junk\n"]))
+    warnings = tool.sign("tree", "--bundle", "all").errors
+    assert f"damaged bundle: all:{place + 1}:" in warnings and "dropped" not in warnings
     tool.verify("tree", "--bundle", "all", keys="b")
+
+
+NOT_MERELY_DAMAGED = {
+    "notes that quote a line": lambda lines: ["notes\n", lines[0], "more notes\n"],
+    "notes that start with one": lambda lines: [lines[0], "notes\n", "more notes\n"],
+    "a later format after junk": lambda lines: [*lines, "junk\n", lines[0].replace("falcongpu/1", "falcongpu/9")],
+    "lines after a hundred bad ones": lambda lines: [lines[0][:50] + "\n"] * 100 + lines,
+}
+
+
+@pytest.mark.parametrize("kind", NOT_MERELY_DAMAGED)
+@pytest.mark.parametrize(("layout", "name"), [([], "tree/VERSION.fsig"), (["--bundle", "all"], "all")])
+def test_only_force_replaces_what_may_be_more_than_a_damaged_signature(tool, tree, layout, name, kind):
+    tool.sign("tree", *layout, keys="b")
+    path = tool.folder / name
+    text = "".join(NOT_MERELY_DAMAGED[kind](path.read_text().splitlines(keepends=True)))
+    path.write_text(text)
+    assert "--force" in tool.sign("tree", *layout, expect=2).errors
+    assert path.read_text() == text
+    tool.sign("tree", *layout, "--force")
+    tool.verify("tree", *layout)
+
+
+@pytest.mark.parametrize("damage", ["{\n", "\0" * 3_000_000], ids=["open brace", "zeros"])
+def test_damage_that_swallows_the_lines_after_it_needs_force(tool, tree, damage):
+    tool.sign("tree", "--bundle", "all", keys="ab")
+    lines = (tool.folder / "all").read_text().splitlines(keepends=True)
+    (tool.folder / "all").write_text("".join([lines[0], damage, *lines[1:]]))
+    assert "all:2:" in tool.sign("tree", "--bundle", "all", expect=2).errors
+    assert "all that followed is lost" in tool.sign("tree", "--bundle", "all", "--force").errors
+
+
+def test_a_shard_that_takes_the_place_of_more_says_so(tool, tree):
+    job = ["tree", "--bundle", "all", "--note", "1"]
+    tool.sign(*job)
+    assert "now holds only shard 1/2" in tool.sign(*job, "--shard", "1/2").errors
+    assert tool.sign(*job, "--shard", "1/2").report["warnings"] == []
+    assert "now holds only shard 2/2" in tool.sign(*job, "--shard", "2/2").errors
+    assert tool.sign(*job).report["warnings"] == []
 
 
 def test_no_line_is_said_to_be_dropped_from_a_bundle_that_stays(tool, tree):
