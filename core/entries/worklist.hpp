@@ -45,10 +45,11 @@ class Worklist {
   void keep(std::size_t index, const Content& content);
 
   // Uses a wait, such as for CUDA to start, to hash the large files and then the small ones in order. It goes
-  // on until still_waiting() is false and no large file is half read. A `guess` at the small ones' hash that
-  // proves wrong costs a second read.
-  void read_ahead(HashKind guess, const HashesFor& needed, const Context& context,
-                  const std::function<bool()>& still_waiting);
+  // on until still_waiting() is false and no large file is half read, or else to the end. A `guess` at the
+  // small ones' hash that proves wrong costs a second read.
+  void read_ahead(
+      HashKind guess, const HashesFor& needed, const Context& context,
+      const std::function<bool()>& still_waiting = [] { return true; });
   // Whether reading them all ahead is quicker than in their turn, because SHA-256 then runs in lanes.
   [[nodiscard]] bool suit_lanes(const Context& context) const {
     constexpr std::size_t kMany = 1000;

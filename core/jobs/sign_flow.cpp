@@ -279,8 +279,7 @@ void sign_entries(Worklist& files, const SignRequest& request, const SecretKeys&
     const HashKind hash = request.hash_for(public_keys[0]);
     read_before_flow(files, hash, needed, job);
     // Threads that call CUDA share their descriptors, and would wait for each other to open files.
-    const bool queues = job.private_descriptors && !job.on_backend().private_descriptors;
-    files.read_ahead(hash, {}, job, [queues] { return queues; });
+    if (job.private_descriptors && !job.on_backend().private_descriptors) files.read_ahead(hash, {}, job);
   }
   const Plan plan = job.engine.plan_for_files(files.size() * keys.size());
   Signer signer(job.engine.backend(), keys, plan, request.key_mode);

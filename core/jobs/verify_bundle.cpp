@@ -109,8 +109,8 @@ void verify_bundle(const VerifyRequest& request, const PublicKeys& keys, Job& jo
         {Code::none, concat("the lines of key ", to_hex(lines->key), " do not count: ", lines->fault)});
   for (const KeyLines* lines : sound) require_report_unnamed(*lines, request, listing);
   job.report.knows_listed_names = true;
-  const bool in_lanes = sound.front()->usual_hash == HashKind::sha256 && files->suit_lanes(job);
-  files->read_ahead(HashKind::sha256, {}, job, [in_lanes] { return in_lanes; });
+  if (sound.front()->usual_hash == HashKind::sha256 && files->suit_lanes(job))
+    files->read_ahead(HashKind::sha256, {}, job);
   match_bundle(std::move(sound), request, std::move(listing), *files, job);
   job.require_some_files(request.selection, Intent::verify);
 }

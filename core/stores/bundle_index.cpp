@@ -200,8 +200,7 @@ void BundleIndex::join_chunks(const std::string& origin, unsigned threads) {
     lines_before.push_back(lines_passed);
     if (chunk.stopped || (chunk.faults != 0 && fault_.empty()))
       fault_ = concat(origin, ":", lines_passed + chunk.fault_line, ": ", chunk.fault);
-    stopped_ = chunk.stopped;
-    if (stopped_) break;
+    if (chunk.stopped) break;
     lines_passed += chunk.lines_passed;
   }
   while (chunks_.size() > lines_before.size()) chunks_.pop_back();

@@ -70,7 +70,7 @@ class BundleIndex {
   // do.
   [[nodiscard]] const std::string& fault() const { return fault_; }
   // Even AtFault::go_on stops at a later format, or at damage that may hide whole lines.
-  [[nodiscard]] bool stopped() const { return stopped_; }
+  [[nodiscard]] bool stopped() const { return !chunks_.empty() && chunks_.back().stopped; }
   [[nodiscard]] bool is_mostly_other_text() const;
 
  private:
@@ -96,7 +96,6 @@ class BundleIndex {
   std::deque<Chunk> chunks_;
   std::vector<KeyLines> keys_;
   std::string fault_;
-  bool stopped_ = false;
 };
 
 }  // namespace falcongpu
