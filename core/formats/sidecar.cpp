@@ -4,6 +4,7 @@
 
 #include "core/base/text.hpp"
 #include "core/falcon/signature_codec.hpp"
+#include "core/formats/damage.hpp"
 
 namespace falcongpu {
 
@@ -26,32 +27,24 @@ std::string Sidecar::text_of(const Entry& entry) const {
 Sidecar parse_sidecar(std::string text, std::string_view path) {
   Sidecar sidecar;
   LineCutter cutter(text);
-  u64 faults = 0;
-  u64 other_lines = 0;
-  for (auto line = cutter.next(); line && faults < kMostFaults; line = cutter.next()) {
+  Damage damage;
+  for (auto line = cutter.next(); line && !damage.is_too_much(); line = cutter.next()) {
     try {
       sidecar.entries.push_back(
           {parse_line(*line), static_cast<std::size_t>(line->data() - text.data()), line->size()});
     } catch (const Error& error) {
-      if (faults++ == 0) sidecar.fault = concat(path, ":", cutter.number(), ": ", error.what());
-      sidecar.foreign |= error.code() == Code::unknown_format;
-      other_lines += is_other_text(*line) ? 1 : 0;
+      if (damage.lines() == 0) sidecar.fault = concat(path, ":", cutter.number(), ": ", error.what());
+      damage.add(*line, error);
     }
   }
-  if (faults == 0 && sidecar.entries.empty()) sidecar.fault = concat(path, " is empty");
-  sidecar.foreign |=
-      2 * other_lines > sidecar.entries.size() + faults || faults == kMostFaults || sidecar.holds_seal();
+  if (damage.lines() == 0 && sidecar.entries.empty()) sidecar.fault = concat(path, " is empty");
+  sidecar.foreign = damage.needs_force(sidecar.entries.size()) || sidecar.holds_seal();
   sidecar.text = std::move(text);
   return sidecar;
 }
 
 bool holds_lines(std::string_view start) {
   return start.find(concat('"', kReservedPrefix)) != std::string_view::npos;
-}
-
-bool is_other_text(std::string_view line) {
-  // One that was cut short anywhere still starts as ours do.
-  return !holds_lines(line) && !std::string_view(R"({"format":"falcongpu/)").starts_with(line);
 }
 
 const Algorithm* algorithm_of_signature(ByteView signature) {

@@ -33,10 +33,6 @@ Sidecar parse_sidecar(std::string text, std::string_view path);
 
 // Whether the start of a file is that of a sidecar or bundle, of any version and however damaged.
 bool holds_lines(std::string_view start);
-// Of a line that does not parse: whether it never was a signature.
-bool is_other_text(std::string_view line);
-// Reading gives up after so many lines that do not parse.
-inline constexpr u64 kMostFaults = 100;
 
 // That of a well-formed raw signature, compressed or padded; null for anything else.
 const Algorithm* algorithm_of_signature(ByteView signature);

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "core/base/text.hpp"
-#include "core/formats/sidecar.hpp"
 #include "core/stores/seal_rules.hpp"
 
 namespace falcongpu {
@@ -133,13 +132,9 @@ class BundleIndex::Parser {
 
  private:
   void note_fault(const Error& error, std::string_view piece, u64 number, Chunk& chunk) const {
-    ++chunk.faults;
-    chunk.other_lines += is_other_text(piece) ? 1 : 0;
-    const bool may_hide_lines =
-        piece.size() > kLongestLine || piece.find_first_of("\r\n") != std::string_view::npos;
-    chunk.stopped = at_fault_ == AtFault::stop || error.code() == Code::unknown_format || may_hide_lines ||
-                    chunk.faults == kMostFaults;
-    if (chunk.faults > 1 && !chunk.stopped) return;
+    chunk.damage.add(piece, error);
+    chunk.stopped = at_fault_ == AtFault::stop || chunk.damage.may_hide_lines();
+    if (chunk.damage.lines() > 1 && !chunk.stopped) return;
     chunk.fault = error.what();
     chunk.fault_line = number;
   }
@@ -182,14 +177,14 @@ BundleIndex::BundleIndex(const NamedInput& input, const Context& context, const 
   group_by_key(checker, input.name(), context.threads);
 }
 
-bool BundleIndex::is_mostly_other_text() const {
-  u64 others = 0;
-  u64 all = 0;
+bool BundleIndex::needs_force() const {
+  Damage damage;
+  u64 good_lines = 0;
   for (const Chunk& chunk : chunks_) {
-    others += chunk.other_lines;
-    all += chunk.lines.size() + chunk.faults;
+    damage.add(chunk.damage);
+    good_lines += chunk.lines.size();
   }
-  return 2 * others > all;
+  return damage.needs_force(good_lines);
 }
 
 // Numbers the lines from the bundle's start, and drops the chunks after one that stopped.
@@ -198,7 +193,7 @@ void BundleIndex::join_chunks(const std::string& origin, unsigned threads) {
   u64 lines_passed = 0;
   for (const Chunk& chunk : chunks_) {
     lines_before.push_back(lines_passed);
-    if (chunk.stopped || (chunk.faults != 0 && fault_.empty()))
+    if (chunk.stopped || (chunk.damage.lines() != 0 && fault_.empty()))
       fault_ = concat(origin, ":", lines_passed + chunk.fault_line, ": ", chunk.fault);
     if (chunk.stopped) break;
     lines_passed += chunk.lines_passed;

@@ -7,6 +7,7 @@
 #include "core/base/context.hpp"
 #include "core/batch/session.hpp"
 #include "core/files/input.hpp"
+#include "core/formats/damage.hpp"
 #include "core/trust/decide.hpp"
 
 namespace falcongpu {
@@ -71,7 +72,8 @@ class BundleIndex {
   [[nodiscard]] const std::string& fault() const { return fault_; }
   // Even AtFault::go_on stops at a later format, or at damage that may hide whole lines.
   [[nodiscard]] bool stopped() const { return !chunks_.empty() && chunks_.back().stopped; }
-  [[nodiscard]] bool is_mostly_other_text() const;
+  // To be replaced, as Damage::needs_force says.
+  [[nodiscard]] bool needs_force() const;
 
  private:
   class Reader;
@@ -87,8 +89,7 @@ class BundleIndex {
     u64 lines_passed = 0;
     u64 fault_line = 0;
     std::string fault;
-    u64 faults = 0;
-    u64 other_lines = 0;  // among the faults
+    Damage damage;
     bool stopped = false;
     bool is_uniform = false;  // one key, one hash and no seal
   };

@@ -86,11 +86,10 @@ std::unique_ptr<OldBundle> OldBundle::open(const std::string& path, bool force, 
   if (!force && std::ranges::any_of(old->index_.keys(), is_sidecars))
     throw Error(Code::not_a_bundle, path + " is a file's sidecar, not a bundle");
   if (fault.empty()) return old;
-  const bool stopped = old->index_.stopped();
-  if (!force && (stopped || old->index_.is_mostly_other_text()))
+  if (!force && old->index_.needs_force())
     throw Error(Code::not_a_bundle, concat(path, " is not a bundle that this version can replace: ", fault));
   old->losses_.push_back({Code::none, concat("replaced a damaged bundle: ", fault,
-                                             stopped ? "; all that followed is lost" : "")});
+                                             old->index_.stopped() ? "; all that followed is lost" : "")});
   return old;
 }
 

@@ -1,6 +1,7 @@
 """No signature is lost to a failed write or to another run, and none is written where it does harm."""
 
 import contextlib
+import json
 import os
 import shutil
 import signal
@@ -246,6 +247,16 @@ NOT_MERELY_DAMAGED = {
     "notes that start with one": lambda lines: [lines[0], "notes\n", "more notes\n"],
     "a later format after junk": lambda lines: [*lines, "junk\n", lines[0].replace("falcongpu/1", "falcongpu/9")],
     "lines after a hundred bad ones": lambda lines: [lines[0][:50] + "\n"] * 100 + lines,
+    "lines after a stray brace": lambda lines: ["{\n", *lines],
+    "a later format after a stray brace": lambda lines: ["{\n", lines[0].replace("falcongpu/1", "falcongpu/9")],
+    "junk after a spread line": lambda lines: [json.dumps(json.loads(lines[0]), indent=2), "\njunk\n"],
+    "a sentence around a line": lambda lines: [f"we sent {lines[0].strip()} on Monday\n"],
+    "a sentence that names the format": lambda lines: ['we use "falcongpu/1"\n'],
+    "a document around a line": lambda lines: [f'{{"example":{lines[0].strip()}}}\n'],
+    "two lines joined": lambda lines: [lines[0].strip(), *lines],
+    "a cut line joined to a whole one": lambda lines: [lines[0][:50], *lines],
+    "zeros before a line": lambda lines: ["\0\0", *lines],
+    "junk at the end of a line": lambda lines: [lines[0].strip(), "junk\n", *lines[1:]],
 }
 
 
@@ -260,6 +271,17 @@ def test_only_force_replaces_what_may_be_more_than_a_damaged_signature(tool, tre
     assert path.read_text() == text
     tool.sign("tree", *layout, "--force")
     tool.verify("tree", *layout)
+
+
+def test_force_keeps_the_whole_keys_after_two_joined_lines(tool, tree):
+    for key in "ab":
+        tool.sign("tree", "--bundle", key, keys=key)
+    both = (tool.folder / "a").read_text() + (tool.folder / "b").read_text()
+    (tool.folder / "all").write_text(both.replace("\n", "", 1))
+    tool.sign("tree", "--bundle", "all", expect=2)
+    tool.sign("tree", "--bundle", "all", "--force")
+    for key in "ab":
+        tool.verify("tree", "--bundle", "all", keys=key)
 
 
 @pytest.mark.parametrize("damage", ["{\n", "\0" * 3_000_000], ids=["open brace", "zeros"])
