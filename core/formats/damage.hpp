@@ -25,7 +25,7 @@ class Damage {
   u64 lines_ = 0;
   u64 other_text_ = 0;  // among those lines
   bool may_hide_lines_ = false;
-  bool encloses_signature_ = false;
+  bool may_hold_signature_ = false;
 };
 
 }  // namespace falcongpu

@@ -255,6 +255,9 @@ NOT_MERELY_DAMAGED = {
     "a document around a line": lambda lines: [f'{{"example":{lines[0].strip()}}}\n'],
     "two lines joined": lambda lines: [lines[0].strip(), *lines],
     "a cut line joined to a whole one": lambda lines: [lines[0][:50], *lines],
+    "a line wrapped before a member": lambda lines: [lines[0].replace(',"sig"', ',\n"sig"'), *lines[1:]],
+    "a line wrapped before its end": lambda lines: [lines[0][:-2], "\n}\n", *lines[1:]],
+    "a later format cut short": lambda lines: [lines[0].replace("falcongpu/1", "falcongpu/9")[:200]],
     "zeros before a line": lambda lines: ["\0\0", *lines],
     "junk at the end of a line": lambda lines: [lines[0].strip(), "junk\n", *lines[1:]],
 }
