@@ -102,10 +102,11 @@ Exit Run::carry_out(const std::function<void()>& work) {
   return exit;
 }
 
-void run_job(const EngineOptions& options, Algorithms algorithms, bool quiet, Report& report,
+void run_job(EngineOptions options, Algorithms algorithms, bool quiet, Report& report,
              const std::function<void(Job&)>& action) {
   ask_for_gpu_queues(options.pace);
-  Engine engine(options, std::move(algorithms));
+  options.owns_cuda = true;
+  Engine engine(std::move(options), std::move(algorithms));
   Progress progress;
   Job job(engine, progress, report, interrupts());
   job.private_descriptors = true;

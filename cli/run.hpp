@@ -28,7 +28,7 @@ class Run {
 };
 
 // Runs a job as the only one of this process, with a progress bar unless it is quiet.
-void run_job(const EngineOptions& options, Algorithms algorithms, bool quiet, Report& report,
+void run_job(EngineOptions options, Algorithms algorithms, bool quiet, Report& report,
              const std::function<void(Job&)>& action);
 
 // A script that asked for a report gets one even when the command line itself is refused.

@@ -277,6 +277,10 @@ std::unique_ptr<Backend> make_gpu_backend(int device, u32 block_threads, StageLi
   return std::make_unique<GpuBackend>(device, block_threads, std::move(on_stage));
 }
 
+void end_gpu_context(int device) {
+  if (cudaSetDevice(device) == cudaSuccess) cudaDeviceReset();  // on failure, the exit does it
+}
+
 bool built_with_cuda() { return true; }
 
 }  // namespace falcongpu

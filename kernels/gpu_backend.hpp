@@ -21,6 +21,9 @@ inline bool means_no_gpu(const Error& error) {
          error.code() == Code::unusable_driver;
 }
 
+// Ends this process's CUDA context on that device, as its exit would. Nothing may be using it.
+void end_gpu_context(int device);
+
 bool built_with_cuda();
 
 }  // namespace falcongpu

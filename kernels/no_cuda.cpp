@@ -8,6 +8,8 @@ std::unique_ptr<Backend> make_gpu_backend(int /*device*/, u32 /*block_threads*/,
   throw Error(Code::no_cuda, "no GPU is usable: this falcongpu was built without CUDA");
 }
 
+void end_gpu_context(int /*device*/) {}
+
 bool built_with_cuda() { return false; }
 
 }  // namespace falcongpu

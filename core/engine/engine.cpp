@@ -1,6 +1,7 @@
 #include "core/engine/engine.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "core/cpu/cpu_backend.hpp"
 #include "core/cpu/vector_unit.hpp"
@@ -101,6 +102,23 @@ void Engine::start_gpu() {
   });
 }
 
+void Engine::stop_gpu(std::shared_ptr<void> on_gpu) {
+  struct Remains {  // which go from the last to the first
+    std::shared_ptr<Backend> backend;
+    decltype(leaf_hashers_) leaf_hashers;
+    std::shared_ptr<void> of_the_job;
+  };
+  const std::lock_guard lock(mutex_);
+  starting_ = {};
+  const auto remains = std::make_shared<std::optional<Remains>>(
+      Remains{std::exchange(backend_, {}), std::exchange(leaf_hashers_, {}), std::move(on_gpu)});
+  settle_on_cpu();
+  stopping_ = start_task([remains, devices = std::set(options_.devices.begin(), options_.devices.end())] {
+    remains->reset();
+    for (const int device : devices) end_gpu_context(device);
+  });
+}
+
 // In a catch block.
 void Engine::give_up_gpu(const Error& error) {
   if (options_.choice == BackendChoice::gpu) throw;
@@ -141,7 +159,7 @@ LeafHasher* Engine::leaf_hasher(HashKind tree) {
 std::string_view Engine::backend_name() const {
   const std::lock_guard lock(mutex_);
   const auto has_hashed = [](const auto& entry) { return entry.second && entry.second->holds_a_piece(); };
-  if (std::ranges::any_of(leaf_hashers_, has_hashed)) return "gpu";
+  if (stopping_.valid() || std::ranges::any_of(leaf_hashers_, has_hashed)) return "gpu";
   return backend_ ? backend_->name() : "none";
 }
 

@@ -19,6 +19,7 @@ struct EngineOptions {
   unsigned threads = available_threads();
   u32 block_threads = 0;  // see make_gpu_backend
   Pace pace = Pace::host;
+  bool owns_cuda = false;  // it has one job, and nothing else in the process uses CUDA
 };
 
 struct Workload {
@@ -61,6 +62,14 @@ class Engine {
   // another thread is asking. It throws as backend() does.
   LeafHasher* leaf_hasher(HashKind tree);
 
+  // CUDA takes a tenth of a second to stop, which a job can hide behind work that needs no GPU. If the engine
+  // owns CUDA and a GPU is in use, this takes `on_gpu`, which is all that the job still has there, and stops
+  // CUDA in the background. From then on the back end is the CPU.
+  template <class T>
+  void retire_gpu(std::unique_ptr<T>& on_gpu) {
+    if (options_.owns_cuda && backend().name() == "gpu") stop_gpu(std::move(on_gpu));
+  }
+
   // For a job that feeds the back end no faster than files can be read.
   Plan plan_for_files(u64 items);
 
@@ -71,6 +80,7 @@ class Engine {
 
  private:
   void start_gpu();
+  void stop_gpu(std::shared_ptr<void> on_gpu);
   [[nodiscard]] bool gpu_pays_for_trees(u64 bytes) const;
   void give_up_gpu(const Error& error);
   void settle_on_cpu();
@@ -86,6 +96,7 @@ class Engine {
   std::shared_ptr<Backend> backend_;
   std::map<HashKind, std::unique_ptr<LeafHasher>> leaf_hashers_;  // null where the GPU cannot do it
   Session session_;
+  std::future<void> stopping_;
 };
 
 }  // namespace falcongpu

@@ -9,15 +9,26 @@
 namespace falcongpu {
 namespace {
 
+struct LoadedKeys {
+  Signer signer;
+  Verifier verifier;
+};
+
 // What the threads share.
 struct Signing {
   const SignRequest& request;
+  const SecretKeys& secret_keys;
   const PublicKeys& keys;
   Job& job;
   Worklist& files;
-  Signer& signer;
-  Verifier& verifier;
+  std::unique_ptr<LoadedKeys> loaded = {};
   std::vector<std::unique_ptr<StoreWriter>> stores = {};  // which all take the same form of signature
+
+  void load_keys(u64 signatures) {
+    const Plan plan = job.engine.plan_for_files(signatures);
+    Backend& backend = job.engine.backend();
+    loaded.reset(new LoadedKeys{{backend, secret_keys, plan, request.key_mode}, {backend, keys, plan}});
+  }
 };
 
 // One thread's share of the files.
@@ -28,8 +39,8 @@ class SignFlow {
         covers_bytes_(run.stores.front()->covers_bytes()),
         reader_(run.job, [this] { prepare_for_long_read(); }),
         channel_(
-            run.job.engine.session(), &run.signer,
-            [this](Ticket ticket, ByteView made) { take_signature(ticket, made); }, &run.verifier,
+            run.job.engine.session(), &run.loaded->signer,
+            [this](Ticket ticket, ByteView made) { take_signature(ticket, made); }, &run.loaded->verifier,
             [this](Ticket ticket, Verdict verdict) {
               verdict == Verdict::valid ? count_down(place_of(ticket)) : to_sign_.push_back(ticket);
             }) {}
@@ -215,7 +226,7 @@ void open_stores(Signing& run) {
   if (layout.has_sidecars())
     run.stores.push_back(write_sidecars(run.files, run.keys, layout, request, run.job));
   if (!layout.has_bundle()) return;
-  const SlotPool& pool = run.signer.pool(0);
+  const SlotPool& pool = run.loaded->signer.pool(0);
   BundleOptions bundle = {
       .path = layout.bundle,
       .seal_name = request.selection.shard.value_or(Shard{}).name(),
@@ -223,14 +234,15 @@ void open_stores(Signing& run) {
       .lines_under_way = std::size_t{pool.batch_size()} * pool.slots_per_thread() * run.job.threads};
   for (const PublicKey& key : run.keys) bundle.hashes.push_back(request.hash_for(key));
   run.stores.push_back(
-      write_bundle(run.files, std::move(bundle), request, {run.job.engine.session(), run.verifier}, run.job));
+      write_bundle(run.files, std::move(bundle), request, {run.job.engine.session(), run.loaded->verifier}, run.job));
 }
 
-void sign_claims(const Signing& run, std::span<const Claim> claims, std::span<std::string> lines) {
+void sign_claims(Signing& run, std::span<const Claim> claims, std::span<std::string> lines) {
+  if (!run.loaded) run.load_keys(claims.size());
   const auto take = [&](Ticket key, ByteView signature) {
     lines[key] = format_line(run.keys[static_cast<KeyIndex>(key)], claims[key], signature);
   };
-  Channel channel(run.job.engine.session(), &run.signer, take, nullptr, {});
+  Channel channel(run.job.engine.session(), &run.loaded->signer, take, nullptr, {});
   for (KeyIndex key = 0; key < claims.size(); ++key) {
     if (lines[key].empty())
       channel.signing().add(key, statement_of(run.keys[key].fingerprint(), claims[key]), key);
@@ -241,13 +253,15 @@ void sign_claims(const Signing& run, std::span<const Claim> claims, std::span<st
 // False if another run put a bundle there meanwhile, whose lines must not be lost.
 bool sign_once(Signing& run) {
   const Layout& layout = run.request.layout;
+  run.load_keys(run.files.size() * run.keys.size());
   open_stores(run);
   work_through(
       run.files, "signing", run.job.on_backend(), [&run] { return SignFlow(run); },
       layout.has_bundle() ? FileOrder::by_name : FileOrder::apart);
+  run.job.engine.retire_gpu(run.loaded);
   const bool all_signed = !layout.has_bundle() || run.job.report.exit() == Exit::good;
   for (const auto& store : run.stores) {
-    if (!store->finish(all_signed, std::bind_front(sign_claims, std::cref(run)))) return false;
+    if (!store->finish(all_signed, std::bind_front(sign_claims, std::ref(run)))) return false;
   }
   if (!all_signed) {
     run.job.report.errors.push_back(
@@ -281,10 +295,7 @@ void sign_entries(Worklist& files, const SignRequest& request, const SecretKeys&
     // Threads that call CUDA share their descriptors, and would wait for each other to open files.
     if (job.private_descriptors && !job.on_backend().private_descriptors) files.read_ahead(hash, {}, job);
   }
-  const Plan plan = job.engine.plan_for_files(files.size() * keys.size());
-  Signer signer(job.engine.backend(), keys, plan, request.key_mode);
-  Verifier verifier(job.engine.backend(), public_keys, plan);
-  Signing run = {request, public_keys, job, files, signer, verifier};
+  Signing run = {request, keys, public_keys, job, files};
   try {
     while (!sign_once(run)) std::ranges::generate(job.report.outcomes, [] { return Outcome(); });
   } catch (...) {

@@ -58,11 +58,14 @@ Reading read_tree_and_bundle(const Scope& scope, const NamedInput& input, const 
     const RaiseAtEnd at_end(done);
     Progress unseen;
     const Plan plan = job.engine.plan_for_files(lines);
-    Verifier verifier(job.engine.backend(), keys, plan);
-    const LineChecker checker = {job.engine.session(), verifier};
-    return std::make_unique<BundleIndex>(
+    auto verifier = std::make_unique<Verifier>(job.engine.backend(), keys, plan);
+    const LineChecker checker = {job.engine.session(), *verifier};
+    auto checked = std::make_unique<BundleIndex>(
         input, Context{job.threads, together ? unseen : job.progress, job.warnings, job.stop}, &checker,
         AtFault::stop, [&read] { read = true; });
+    // Only tree hashes have more for a GPU to do.
+    if (std::ranges::none_of(checked->keys(), &KeyLines::has_format_2)) job.engine.retire_gpu(verifier);
+    return checked;
   };
   auto index = start_task(read_bundle, together ? Start::now : Start::when_awaited);
   if (!has_thread(index)) read = done = true;
