@@ -36,7 +36,7 @@ int main(int argc, char** argv) {
   try {
     return static_cast<int>(cli::run_arguments({argv + 1, argv + argc}));
   } catch (const std::exception&) {
-    cli::print_error(cli::explain_current_exception());
+    cli::print_error(explain_current_exception());
     return static_cast<int>(Exit::unfinished);
   }
 }

@@ -1,11 +1,25 @@
-# What `cmake --install` and `cpack` deliver, besides the verifier in core/device.
+# What `cmake --install` and `cpack` deliver, besides the libraries in core/api and core/device.
 include(GNUInstallDirs)
 install(TARGETS falcongpu)
 foreach(section 1 3 5 7)
   file(GLOB pages CONFIGURE_DEPENDS man/*.${section})
   install(FILES ${pages} DESTINATION ${CMAKE_INSTALL_MANDIR}/man${section})
 endforeach()
-install(FILES README.md TYPE DOC)
+install(FILES README.md examples/check_sidecar.py TYPE DOC)
+
+include(cli/notices.cmake)
+set(compiled_in libcli11-dev nlohmann-json3-dev)
+if(FALCONGPU_STATIC)
+  list(APPEND compiled_in libssl-dev zlib1g-dev liblzma-dev libc6-dev libstdc++6)
+endif()
+falcongpu_gather_notices("${PROJECT_BINARY_DIR}/notices" ${compiled_in})
+if(FALCONGPU_WITH_CUDA)
+  file(WRITE "${PROJECT_BINARY_DIR}/notices/cuda-runtime.txt"
+       "This software contains the CUDA ${CUDAToolkit_VERSION} runtime library, copyright NVIDIA Corporation.\n"
+       "It is distributed under the CUDA Toolkit's licence agreement: https://docs.nvidia.com/cuda/eula/\n")
+endif()
+install(DIRECTORY "${PROJECT_BINARY_DIR}/notices" TYPE DOC)
+
 install(FILES cli/completions/falcongpu.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions RENAME falcongpu)
 install(FILES cli/completions/falcongpu.fish DESTINATION ${CMAKE_INSTALL_DATADIR}/fish/vendor_completions.d)
 # Debian's zsh looks for a package's completions in a folder of its own.
@@ -23,7 +37,11 @@ set(CPACK_PACKAGE_CONTACT "The falcongpu project")
 set(CPACK_PACKAGE_DESCRIPTION "Detached post-quantum signatures for folders, package repositories and firmware.")
 set(CPACK_DEBIAN_PACKAGE_SECTION utils)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-if(FALCONGPU_WITH_CUDA)
+set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON) # which also runs ldconfig
+if(FALCONGPU_STATIC)
+  set(flavour static)
+  set(CPACK_GENERATOR TGZ)
+elseif(FALCONGPU_WITH_CUDA)
   set(flavour cuda)
 else()
   set(flavour cpu)

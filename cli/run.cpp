@@ -35,18 +35,6 @@ void mention_rest(std::size_t all, std::size_t shown, std::string_view what) {
 
 }  // namespace
 
-Explanation explain_current_exception() {
-  try {
-    throw;
-  } catch (const Error& error) {
-    return error.why();
-  } catch (const std::bad_alloc&) {
-    return {Code::out_of_memory, "out of memory"};
-  } catch (const std::exception& error) {
-    return {Code::none, error.what()};
-  }
-}
-
 void report_usage_error(const std::vector<std::string>& arguments, const Explanation& why) {
   constexpr std::string_view kJoined = "--report=";
   if (arguments.empty() || (arguments.front() != "sign" && arguments.front() != "verify")) return;
@@ -110,19 +98,8 @@ void run_job(EngineOptions options, Algorithms algorithms, bool quiet, Report& r
   Progress progress;
   Job job(engine, progress, report, interrupts());
   job.private_descriptors = true;
-  const auto note_backend = [&] {
-    report.backend = engine.backend_name();
-    if (!engine.fallback_reason().empty())
-      report.warnings.add({Code::none, "used the CPU instead: " + engine.fallback_reason()});
-  };
-  try {
-    const ProgressBar bar(progress, !quiet);
-    action(job);
-  } catch (...) {
-    note_backend();
-    throw;
-  }
-  note_backend();
+  const ProgressBar bar(progress, !quiet);
+  job.run([&] { action(job); });
 }
 
 void Run::print_failures() const {

@@ -34,7 +34,4 @@ void run_job(EngineOptions options, Algorithms algorithms, bool quiet, Report& r
 // A script that asked for a report gets one even when the command line itself is refused.
 void report_usage_error(const std::vector<std::string>& arguments, const Explanation& why);
 
-// In a catch block: the exception as a message.
-Explanation explain_current_exception();
-
 }  // namespace falcongpu::cli

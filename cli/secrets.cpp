@@ -19,8 +19,6 @@
 namespace falcongpu::cli {
 namespace {
 
-constexpr std::size_t kLongestPassword = 1023;
-
 // The value leaves the environment, where /proc would show it.
 SecretBytes take_variable(const std::string& name, std::string_view option) {
   char* const value = std::getenv(name.c_str());

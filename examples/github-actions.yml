@@ -1,6 +1,6 @@
 # Signs dist/ when a tag is pushed. Copy this to .github/workflows/, and sign-release.sh to ci/. Commit
-# release.pub. Set the secrets FALCON_KEY and FALCON_PASSWORD in the environment "release", and the variable
-# FALCONGPU_REPOSITORY to the git URL of the falcongpu that you trust.
+# release.pub. Set the secrets FALCON_KEY and FALCON_PASSWORD in the environment "release". Fill in where you
+# keep falcongpu's static .tar.gz, and its SHA-256, which pins the program that sees the key.
 name: release
 on:
   push:
@@ -15,13 +15,16 @@ jobs:
       - uses: actions/checkout@v4
       - name: Build the release into dist/
         run: make dist
-      - name: Build falcongpu
+      - name: Install falcongpu
         env:
-          FALCONGPU_REPOSITORY: ${{ vars.FALCONGPU_REPOSITORY }}
+          FALCONGPU_URL: https://example.org/falcongpu-0.2.0-static-x86_64.tar.gz
+          FALCONGPU_SHA256: put-its-digest-here
         run: |
-          git clone --depth 1 "$FALCONGPU_REPOSITORY" "$RUNNER_TEMP/falcongpu"
-          "$RUNNER_TEMP/falcongpu/examples/quickstart.sh"
-          echo "$RUNNER_TEMP/falcongpu/build" >> "$GITHUB_PATH"
+          cd "$RUNNER_TEMP"
+          curl --fail --silent --show-error --location --output falcongpu.tar.gz "$FALCONGPU_URL"
+          echo "$FALCONGPU_SHA256  falcongpu.tar.gz" | sha256sum --check
+          tar -xf falcongpu.tar.gz --one-top-level --strip-components=1
+          echo "$PWD/falcongpu/bin" >> "$GITHUB_PATH"
       - name: Sign and verify
         env:
           FALCON_KEY: ${{ secrets.FALCON_KEY }}

@@ -1,5 +1,5 @@
 if(FALCONGPU_WITH_CUDA)
-  add_library(falcongpu_kernels STATIC gpu_backend.cpp resources.cpp keygen.cu leaves.cu sign.cu verify.cu)
+  add_library(falcongpu_kernels STATIC gpu_backend.cpp resources.cpp keygen.cu leaves.cu row_fetcher.cu sign.cu verify.cu)
   falcongpu_use_cuda(falcongpu_kernels)
 else()
   add_library(falcongpu_kernels STATIC no_cuda.cpp)

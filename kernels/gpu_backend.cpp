@@ -6,6 +6,7 @@
 
 #include "core/base/error.hpp"
 #include "kernels/programs.hpp"
+#include "kernels/row_fetcher.hpp"
 
 namespace falcongpu {
 namespace {
@@ -94,21 +95,47 @@ class GpuSlot final : public Slot {
   SlotMemory memory() override { return on_host_; }
 
   void submit(const BatchParams& params) override {
-    use_device(place_.device);
-    const std::size_t count = params.count;
-    std::fill_n(on_host_.results.begin(), count, Result{});
-    timer_.end_of("idle");
+    begin(params.count);
     const Stamps& host = on_host_.stamps;
     const Stamps& device = on_device_.stamps;
-    stream_.clear(device.results, stamped_bytes<Result>(count));
     const std::size_t payload_bytes = stamped_bytes<u64>(params.payload_words);
-    if (2 * count > on_host_.items.size()) {  // one copy, with the gap between them, costs less than two
+    if (2 * std::size_t{params.count} > on_host_.items.size()) {
+      // One copy, with the gap between them, costs less than two.
       const auto words_to_payload = static_cast<std::size_t>(host.payload - host.items);
       stream_.copy(device.items, host.items, words_to_payload * sizeof(u64) + payload_bytes);
     } else {
-      stream_.copy(device.items, host.items, stamped_bytes<Item>(count));
+      stream_.copy(device.items, host.items, stamped_bytes<Item>(params.count));
       stream_.copy(device.payload, host.payload, payload_bytes);
     }
+    launch(params);
+  }
+
+  void submit_rows(const BatchParams& params, const LentRows& rows) override {
+    begin(params.count);
+    if (!fetcher_) fetcher_.emplace(stream_, on_device_.payload.size_bytes());
+    stream_.copy(on_device_.stamps.items, on_host_.stamps.items, stamped_bytes<Item>(params.count));
+    fetcher_->fetch(rows, params.count, on_device_.items.data(), on_device_.payload.data(),
+                    on_device_.stamps);
+    launch(params);
+  }
+
+  void collect() override {
+    stream_.wait_for_mark();
+    timer_.report();
+  }
+
+ private:
+  void begin(std::size_t count) {
+    use_device(place_.device);
+    std::fill_n(on_host_.results.begin(), count, Result{});
+    timer_.end_of("idle");
+    stream_.clear(on_device_.stamps.results, stamped_bytes<Result>(count));
+  }
+
+  void launch(const BatchParams& params) {
+    const std::size_t count = params.count;
+    const Stamps& host = on_host_.stamps;
+    const Stamps& device = on_device_.stamps;
     timer_.end_of("copy in");
     place_.program->launch(
         {params, on_device_.items.data(), on_device_.payload.data(), on_device_.results.data(),
@@ -121,12 +148,6 @@ class GpuSlot final : public Slot {
     stream_.mark();
   }
 
-  void collect() override {
-    stream_.wait_for_mark();
-    timer_.report();
-  }
-
- private:
   const ExecutorState& place_;
   u32 lanes_;
   Stream stream_;
@@ -136,6 +157,7 @@ class GpuSlot final : public Slot {
   SlotMemory on_host_;
   SlotMemory on_device_;
   u8* scratch_ = nullptr;
+  std::optional<RowFetcher> fetcher_;
 };
 
 class GpuExecutor final : public Executor {
@@ -217,6 +239,11 @@ class GpuBackend final : public Backend {
   [[nodiscard]] std::string hardware() const override { return properties_.name; }
   [[nodiscard]] u32 slots_per_thread(unsigned /*threads*/) const override { return 2; }
   [[nodiscard]] std::size_t memory_for_keys() const override { return free_memory(device_) / 2; }
+
+  std::shared_ptr<void> pin(ByteView memory) override {
+    use_device(device_);
+    return pin_host_memory(memory.data(), memory.size());
+  }
 
   std::unique_ptr<Executor> signer(Degree degree, std::span<const SecretKey* const> keys,
                                    KeyMode mode) override {

@@ -84,4 +84,15 @@ Memory::~Memory() {
   cudaGetLastError();  // or this thread's next launch would take the blame
 }
 
+std::shared_ptr<void> pin_host_memory(const void* first, std::size_t bytes) {
+  void* const memory = const_cast<void*>(first);
+  if (cudaHostRegister(memory, bytes, cudaHostRegisterPortable) != cudaSuccess) {
+    cudaGetLastError();
+    return nullptr;
+  }
+  return {memory, [](void* pinned) {
+            if (cudaHostUnregister(pinned) != cudaSuccess) cudaGetLastError();
+          }};
+}
+
 }  // namespace falcongpu::gpu

@@ -68,6 +68,9 @@ class Memory {
   const Stream& stream_;
 };
 
+// Lets every device copy straight from ordinary memory. Null if CUDA will not, as with a read-only mapping.
+std::shared_ptr<void> pin_host_memory(const void* first, std::size_t bytes);
+
 // Cuts one allocation into aligned arrays. With no base it only measures.
 class Carver {
  public:

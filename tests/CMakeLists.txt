@@ -26,9 +26,19 @@ if(CMAKE_CROSSCOMPILING) # an emulator is too slow for the rest
   target_compile_options(falcongpu_known_answers PRIVATE -O0)
 endif()
 if(FALCONGPU_WITH_CUDA)
-  target_sources(falcongpu_tests PRIVATE gpu/evidence_test.cpp gpu/sampler_probes.cu gpu/timing_probe.cu)
+  target_sources(falcongpu_tests PRIVATE gpu/evidence_test.cpp gpu/lost_rows_test.cpp gpu/sampler_probes.cu
+                 gpu/timing_probe.cu)
+  target_link_options(falcongpu_tests PRIVATE LINKER:--wrap=cudaMemcpyAsync)
   falcongpu_use_cuda(falcongpu_tests)
 endif()
+
+# These see only falcongpu.h and the shared library.
+file(GLOB sources CONFIGURE_DEPENDS library/*.cpp)
+add_executable(falcongpu_library_tests ${sources})
+target_link_libraries(falcongpu_library_tests PRIVATE falcongpu::falcongpu falcongpu::verify doctest::doctest
+                      nlohmann_json::nlohmann_json Threads::Threads)
+target_compile_options(falcongpu_library_tests PRIVATE -O0)
+set_source_files_properties(library/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 # The program with a seam for faults. It replaces the allocator, as the sanitizers do.
 if(NOT FALCONGPU_SANITIZE)
@@ -52,4 +62,6 @@ endif()
 add_test(NAME unit COMMAND falcongpu_tests --test-suite-exclude=gpu WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
 add_test(NAME unit-gpu COMMAND falcongpu_tests --backend=gpu --test-suite=backend,gpu
          WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
-set_tests_properties(unit-gpu PROPERTIES SKIP_RETURN_CODE 77)
+add_test(NAME library COMMAND falcongpu_library_tests WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
+add_test(NAME library-gpu COMMAND falcongpu_library_tests --backend=gpu WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
+set_tests_properties(unit-gpu library-gpu PROPERTIES SKIP_RETURN_CODE 77)

@@ -185,6 +185,17 @@ def environment_with(binary):
     return {**os.environ, "PATH": f"{binary.parent}{os.pathsep}{os.environ['PATH']}"}
 
 
+def check_python_installation(venv, tree):
+    """What pip put there signs with the command and verifies with the package."""
+    options = {"cwd": tree.parent, "env": {"PATH": f"{venv}/bin"}}
+    shell("falcongpu", "keygen", "-o", "new", **options)
+    shell("falcongpu", "sign", "-k", "new.key", tree, **options)
+    script = "from falcongpu import *; print(verify_files('tree', [PublicKey.load('new.pub')])['counts'])"
+    assert shell("python", "-c", script, **options) == f"{ {'valid': len(FILES)} }\n"
+    notices = {path.name for path in venv.glob("lib/*/site-packages/falcongpu-*.dist-info/licenses/*")}
+    assert {"libcli11-dev.txt", "nlohmann-json3-dev.txt", "libssl-dev.txt", "Apache-2.0.txt"} <= notices
+
+
 def require_program(name):
     assert shutil.which(name), f"{name} is needed; tests/run installs it"
 

@@ -33,6 +33,18 @@ Code code_for(int number) {
 
 }  // namespace
 
+Explanation explain_current_exception() {
+  try {
+    throw;
+  } catch (const Error& error) {
+    return error.why();
+  } catch (const std::bad_alloc&) {
+    return {Code::out_of_memory, "out of memory"};
+  } catch (const std::exception& error) {
+    return {Code::none, error.what()};
+  }
+}
+
 FileError FileError::from_errno(std::string_view action, std::string_view path, int number) {
   return {code_for(number),
           concat("cannot ", action, " ", path, ": ", std::generic_category().message(number))};

@@ -40,6 +40,9 @@ class FileError : public Error {
   [[nodiscard]] bool absent() const { return code() == Code::absent; }
 };
 
+// In a catch block: the exception as a message.
+Explanation explain_current_exception();
+
 template <class... Parts>
 std::string concat(const Parts&... parts) {
   std::string text;

@@ -7,7 +7,7 @@
 
 #include "core/base/error.hpp"
 #include "core/base/hash.hpp"
-#include "core/batch/batch.hpp"
+#include "core/batch/lent_rows.hpp"
 #include "core/keys/key.hpp"
 
 namespace falcongpu {
@@ -39,6 +39,12 @@ class Slot {
   // The memory is the back end's from here until collect() returns. Both throw on a device fault.
   virtual void submit(const BatchParams& params) = 0;
   virtual void collect() = 0;
+  // The same for verifications whose payload is still to be laid out. The rows are lent until collect().
+  virtual void submit_rows(const BatchParams& params, const LentRows& rows) {
+    const SlotMemory own = memory();
+    for (u32 row = 0; row < params.count; ++row) rows.lay_out(own.items[row], row, own.payload.data());
+    submit(params);
+  }
 };
 
 // A back end made ready for one operation and degree, with its keys loaded. It outlives its slots.
@@ -65,6 +71,8 @@ class Backend {
   [[nodiscard]] virtual u32 slots_per_thread(unsigned threads) const = 0;
   // What a table of keys may take up.
   [[nodiscard]] virtual std::size_t memory_for_keys() const = 0;
+  // While the result lives, rows can be fetched from that memory. Null if they cannot, or would gain nothing.
+  [[nodiscard]] virtual std::shared_ptr<void> pin(ByteView /*memory*/) { return nullptr; }
 
   // With KeyMode::per_item there is no table: keys travel with the items.
   [[nodiscard]] virtual std::unique_ptr<Executor> signer(Degree degree,

@@ -89,7 +89,7 @@ void PendingBatch::pack() {
 void PendingBatch::submit() {
   *memory.stamps.items = *memory.stamps.payload = serial = pool->next_serial();
   finish_uncached_stores();
-  slot->submit(params);
+  lent ? slot->submit_rows(params, *lent) : slot->submit(params);
 }
 
 void PendingBatch::collect() const {
@@ -107,11 +107,28 @@ void Batcher::add(Request request, Parts parts) {
                    filling_->params.payload_words + words > filling_->memory.payload.size())) {
     submit();
   }
-  if (!filling_) {
-    if (away_.size() == pool_.slots_per_thread()) receive_oldest();
-    filling_.emplace(pool_, static_cast<u32>(words));
-  }
+  if (!filling_) start_filling(static_cast<u32>(words));
   filling_->add(request, parts);
+}
+
+u32 Batcher::add_rows(const LentRows& rows, u32 count, const std::function<Request(u32)>& request_for) {
+  const u32 words = rows.words_per_item();
+  if (filling_) submit();
+  start_filling(words);
+  const SlotMemory& memory = filling_->memory;
+  count =
+      static_cast<u32>(std::min<std::size_t>({count, memory.items.size(), memory.payload.size() / words}));
+  for (u32 row = 0; row < count; ++row)
+    filling_->requests.emplace_back(request_for(row)).item.first_word = row * words;
+  filling_->params.payload_words = count * words;
+  filling_->lent = rows;
+  submit();
+  return count;
+}
+
+void Batcher::start_filling(u32 least_words) {
+  if (away_.size() == pool_.slots_per_thread()) receive_oldest();
+  filling_.emplace(pool_, least_words);
 }
 
 void Batcher::flush() {

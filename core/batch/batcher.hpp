@@ -2,6 +2,7 @@
 #pragma once
 
 #include <deque>
+#include <functional>
 #include <mutex>
 #include <optional>
 
@@ -64,6 +65,7 @@ struct PendingBatch {
   std::vector<Request> requests;  // once packed, in the order of the results
   BatchParams params;
   u64 serial = 0;
+  std::optional<LentRows> lent;  // in place of the payload
 
   // It must have room.
   void add(Request request, Parts parts);
@@ -90,10 +92,13 @@ class Batcher {
   Batcher(SlotPool& pool, Handler& handler) : pool_(pool), handler_(handler) {}
 
   void add(Request request, Parts parts);
+  // Sends as many of `count` rows as a batch of their own holds, and returns their number.
+  u32 add_rows(const LentRows& rows, u32 count, const std::function<Request(u32 row)>& request_for);
   // Submits what has been added and receives everything.
   void flush();
 
  private:
+  void start_filling(u32 least_words);
   void submit();
   void receive_oldest();
 

@@ -54,6 +54,8 @@ class JoinedBackend final : public Backend {
     return least / members_.size();
   }
 
+  std::shared_ptr<void> pin(ByteView memory) override { return members_.front()->pin(memory); }  // for all
+
   std::unique_ptr<Executor> signer(Degree degree, std::span<const SecretKey* const> keys,
                                    KeyMode mode) override {
     return on_each([&](Backend& member) { return member.signer(degree, keys, mode); });

@@ -30,11 +30,10 @@ std::size_t key_bytes(Degree degree, KeyMode mode) {
   return with_degree(degree, [mode]<int LogN>() { return falcon::key_bytes<LogN>(mode); });
 }
 
-// A table pays for itself from a few signatures a key.
 KeyMode choose_mode(const Backend& backend, const SecretKeys& keys, const Plan& plan) {
-  constexpr u64 kWorthATable = 4;
   if (keys.size() == 0) return KeyMode::per_item;
-  if (plan.expected_items != 0 && plan.expected_items < kWorthATable * keys.size()) return KeyMode::per_item;
+  if (plan.expected_items != 0 && mode_for_few_signatures(plan.expected_items, keys.size()))
+    return KeyMode::per_item;
   for (const KeyMode mode : {KeyMode::tree, KeyMode::balanced}) {
     std::size_t bytes = 0;
     for (const SecretKey& key : keys) bytes += key_bytes(key.degree(), mode);
@@ -44,6 +43,11 @@ KeyMode choose_mode(const Backend& backend, const SecretKeys& keys, const Plan& 
 }
 
 }  // namespace
+
+std::optional<KeyMode> mode_for_few_signatures(u64 signatures, u64 keys) {
+  constexpr u64 kWorthATable = 4;
+  return signatures < kWorthATable * keys ? std::optional(KeyMode::per_item) : std::nullopt;
+}
 
 std::string_view name_of(KeyMode mode) {
   if (mode == KeyMode::tree) return "tree";

@@ -12,6 +12,9 @@ namespace falcongpu {
 
 std::string_view name_of(KeyMode mode);
 
+// A table pays for itself only from a few signatures a key. Gives nothing where it does.
+std::optional<KeyMode> mode_for_few_signatures(u64 signatures, u64 keys);
+
 // A sound signer needs a second attempt about once in a thousand.
 inline constexpr u8 kMostAttempts = 100;
 
@@ -22,6 +25,7 @@ class Signer {
   // brings its own.
   Signer(Backend& backend, const SecretKeys& keys, const Plan& plan, std::optional<KeyMode> mode = {});
 
+  [[nodiscard]] const SecretKeys& keys() const { return keys_; }
   [[nodiscard]] KeyMode mode() const { return mode_; }
   // Those of that key's batches.
   [[nodiscard]] const SlotPool& pool(KeyIndex key) const { return *pools_[keys_.at(key).degree()]; }

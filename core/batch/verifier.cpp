@@ -48,6 +48,29 @@ void VerifyQueue::add_with_key(ByteView public_key, ByteView message, ByteView s
   put(*degree, {item, ticket}, public_key, message, signature);
 }
 
+void VerifyQueue::add_rows(KeyIndex key, LentRows rows, u32 count, Ticket first,
+                           const std::function<RowSizes(Ticket)>& sizes_of_item) {
+  constexpr u16 kTooShortToDecode = falcon::kBodyOffset + 1;  // an item must keep its row
+  const Degree degree = verifier_.keys_[key].degree();
+  const u32 longest = std::min(sizes_of(degree).longest_signature, rows.signatures.stride);
+  const auto request_for = [&](u32 row) {
+    const auto [signature, message] = sizes_of_item(first + row);
+    const bool fits =
+        signature > falcon::kBodyOffset && signature <= longest && message <= rows.messages.stride;
+    return Request{{.message_bytes = fits ? static_cast<u32>(message) : 0,
+                    .key = verifier_.table_.place[key],
+                    .signature_bytes = fits ? static_cast<u16>(signature) : kTooShortToDecode},
+                   first + row};
+  };
+  while (count != 0) {
+    const u32 taken = batchers_[degree]->add_rows(rows, count, std::cref(request_for));
+    rows.signatures.first = rows.signatures[taken];
+    rows.messages.first = rows.messages[taken];
+    first += taken;
+    count -= taken;
+  }
+}
+
 void VerifyQueue::flush() {
   for (auto& batcher : batchers_.values) {
     if (batcher) batcher->flush();

@@ -58,6 +58,14 @@ class VerifyQueue final : Batcher::Handler {
   void add(KeyIndex key, const MessageHasher& message, ByteView signature, Ticket ticket);
   // For a verifier without keys.
   void add_with_key(ByteView public_key, ByteView message, ByteView signature, Ticket ticket);
+  // For `count` items in memory that the back end has pinned, whose tickets count up from `first`. The rows
+  // must last until their verdicts are back, and those of the signatures must be longer than a nonce.
+  struct RowSizes {
+    std::size_t signature;
+    std::size_t message;
+  };
+  void add_rows(KeyIndex key, LentRows rows, u32 count, Ticket first,
+                const std::function<RowSizes(Ticket)>& sizes_of_item);
 
   // Returns once everything added has come back.
   void flush();

@@ -7,7 +7,7 @@ include(CMakePackageConfigHelpers)
 add_library(falcongpu_verify STATIC verify.cpp)
 add_library(falcongpu::verify ALIAS falcongpu_verify)
 set_target_properties(falcongpu_verify PROPERTIES EXPORT_NAME verify PUBLIC_HEADER falcongpu_verify.h
-                      CXX_STANDARD 20 CXX_STANDARD_REQUIRED ON)
+                      CXX_STANDARD 20 CXX_STANDARD_REQUIRED ON CXX_VISIBILITY_PRESET default)
 target_include_directories(falcongpu_verify PRIVATE ../.. INTERFACE "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>")
 target_compile_options(falcongpu_verify PRIVATE -Os -fno-exceptions -fno-rtti -ffunction-sections -fdata-sections)
 

@@ -12,13 +12,14 @@ namespace falcongpu {
 namespace {
 
 // Seconds of one of many busy threads with AVX-512, for Falcon-512. falcongpu-performance(7) has the runs.
-constexpr double kSignature = 70e-6;
+constexpr double kSignature = 45e-6;
 constexpr double kVerification = 3e-6;
 constexpr double kNewKey = 10e-3;
 constexpr double kSmallFile = 10e-6;
 constexpr double kByte = 1.6e-9;        // read and hashed
 constexpr double kByteForGpu = 0.5e-9;  // only read
 constexpr double kByteOverLink = 0.05e-9;
+constexpr double kSlots = 0.1;  // for all the threads to get their slots on a GPU, and give them back
 // Threads that call CUDA share their descriptors, so together they open no more than a file in this time.
 constexpr double kSharedOpen = 1.1e-6;
 
@@ -55,6 +56,7 @@ std::unique_ptr<Backend> tested_gpus(const EngineOptions& options, const Algorit
 Engine::Engine(EngineOptions options, Algorithms algorithms)
     : options_(std::move(options)),
       algorithms_(std::move(algorithms)),
+      cpu_(make_cpu_backend()),
       session_({.channels = 2 * options_.threads, .dispatchers = options_.threads}) {
   if (options_.choice == BackendChoice::gpu) start_gpu();
 }
@@ -72,17 +74,17 @@ bool Engine::would_start_gpu_for(const Workload& work) const {
   const double reading = seconds(work.files, kSmallFile) + seconds(work.bytes, kByte);
   const double queueing = 2 * std::max(static_cast<double>(work.files) * kSharedOpen - reading, 0.0);
   const CudaSetup cuda = setup_for(options_.pace);
-  return on_cpu > cuda.seconds_to_stop + std::max(cuda.seconds_to_start - reading, 0.0) + queueing;
+  return on_cpu > kSlots + cuda.seconds_to_stop + std::max(cuda.seconds_to_start - reading, 0.0) + queueing;
 }
 
 // The threads go on hashing while CUDA starts, so the GPU has to win back only its slots and its stop.
 bool Engine::gpu_pays_for_trees(u64 bytes) const {
-  constexpr double kSlotsAndMargin = 0.2;
+  constexpr double kMargin = 0.1;
   const CudaSetup cuda = setup_for(options_.pace);
   const double on_cpu = kByte / options_.threads;
   const double on_gpu = std::max(kByteForGpu / options_.threads, kByteOverLink);
   const double left = static_cast<double>(bytes) - cuda.seconds_to_start / on_cpu;
-  return left > 0 && left * (on_cpu - on_gpu) > cuda.seconds_to_stop + kSlotsAndMargin;
+  return left > 0 && left * (on_cpu - on_gpu) > cuda.seconds_to_stop + kSlots + kMargin;
 }
 
 void Engine::expect(const Workload& work) {
@@ -128,7 +130,7 @@ void Engine::give_up_gpu(const Error& error) {
 
 void Engine::settle_on_cpu() {
   if (backend_) return;
-  backend_ = make_cpu_backend();
+  backend_ = cpu_;
   signs_on_cpu_ = true;
 }
 
@@ -141,6 +143,22 @@ Backend& Engine::backend() {
   }
   settle_on_cpu();
   return *backend_;
+}
+
+Backend& Engine::backend_for(const Workload& batch) {
+  if (options_.choice != BackendChoice::automatic) return backend();
+  const auto exceeds = [this](u64 count, u64 per_thread) { return count > per_thread * options_.threads; };
+  // Below these, the threads finish before a batch is back from a GPU.
+  if (!exceeds(batch.signatures, 128) && !exceeds(batch.verifications, 512) && !exceeds(batch.new_keys, 64))
+    return *cpu_;
+  std::unique_lock lock(mutex_);
+  so_far_.signatures += batch.signatures;
+  so_far_.verifications += batch.verifications;
+  so_far_.new_keys += batch.new_keys;
+  if (!starting_.valid() && !would_start_gpu_for(so_far_)) return *cpu_;
+  lock.unlock();
+  start_gpu();
+  return backend();
 }
 
 LeafHasher* Engine::leaf_hasher(HashKind tree) {
@@ -176,6 +194,14 @@ Plan Engine::plan_for_files(u64 items) {
   return {.threads = workers,
           .batch = on_gpu ? std::max(under_way / workers, 256U) : 0,
           .expected_items = std::max<u64>(items, 1)};
+}
+
+// CUDA has 8 queues unless the program asks for more, and with over two streams to each it signs slower.
+Plan Engine::plan_for_messages() const {
+  constexpr unsigned kStreams = 16;
+  const auto streams = kStreams * static_cast<unsigned>(options_.devices.size());
+  const unsigned workers = std::min(threads(), streams);
+  return {.threads = workers, .slots_per_thread = 2 * workers > streams ? 1U : 0U};
 }
 
 }  // namespace falcongpu

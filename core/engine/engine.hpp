@@ -58,6 +58,9 @@ class Engine {
 
   // Settles the choice for signatures. Throws if the GPU was demanded and does not work.
   Backend& backend();
+  // For a caller that comes again and again: the back end for this one batch. With `automatic`, small ones
+  // stay on the CPU, and CUDA starts once the others add up to enough. It throws as backend() does.
+  Backend& backend_for(const Workload& batch);
   // The GPU's, for that kind of tree. It waits for nothing, so it gives null while the GPU is starting or
   // another thread is asking. It throws as backend() does.
   LeafHasher* leaf_hasher(HashKind tree);
@@ -72,6 +75,8 @@ class Engine {
 
   // For a job that feeds the back end no faster than files can be read.
   Plan plan_for_files(u64 items);
+  // For a GPU that is fed from memory, as fast as it can go.
+  [[nodiscard]] Plan plan_for_messages() const;
 
   // That of the back end in use; "none" if no job has needed one.
   [[nodiscard]] std::string_view backend_name() const;
@@ -94,6 +99,8 @@ class Engine {
   std::string fallback_reason_;
   std::shared_future<std::shared_ptr<Backend>> starting_;
   std::shared_ptr<Backend> backend_;
+  std::shared_ptr<Backend> cpu_;
+  Workload so_far_;                                               // of backend_for()
   std::map<HashKind, std::unique_ptr<LeafHasher>> leaf_hashers_;  // null where the GPU cannot do it
   Session session_;
   std::future<void> stopping_;

@@ -2,6 +2,21 @@
 
 namespace falcongpu {
 
+void Job::run(const std::function<void()>& work) {
+  const auto note_backend = [this] {
+    report.backend = engine.backend_name();
+    if (!engine.fallback_reason().empty())
+      report.warnings.add({Code::none, "used the CPU instead: " + engine.fallback_reason()});
+  };
+  try {
+    work();
+  } catch (...) {
+    note_backend();
+    throw;
+  }
+  note_backend();
+}
+
 Listing Job::list(const Scope& scope, ListingOptions options, const Workload& each) {
   options.on_growth = [&](u64 files) { engine.expect(each * files); };
   Listing listing = list_entries(scope, options, *this);

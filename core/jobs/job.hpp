@@ -18,6 +18,9 @@ struct Job : Context {
   Engine& engine;
   Report& report;
 
+  // For a job with an engine of its own. However the work ends, the report says which back end it used.
+  void run(const std::function<void()>& work);
+
   // For threads that will use the back end.
   [[nodiscard]] Context on_backend() const {
     Context context = *this;

@@ -19,15 +19,18 @@ void require_readable_size(const KeygenRequest& request, std::size_t bytes_per_k
 
 }  // namespace
 
+void require_free_key_path(const std::string& path) {
+  if (is_present(path))
+    throw Error(Code::key_exists, path + " already exists, and keys are never overwritten");
+  require_writable(path);
+}
+
 void require_free_key_paths(const KeygenRequest& request) {
   if (last_component(request.name).empty())
     throw Error(Code::key_unnamed, "the key needs a name, not just a folder");
   remove_abandoned_in(folder_of(request.name));  // a killed run may have left a key in one
-  for (const std::string& path : {request.secret_path(), request.public_path()}) {
-    if (is_present(path))
-      throw Error(Code::key_exists, path + " already exists, and keys are never overwritten");
-    require_writable(path);
-  }
+  require_free_key_path(request.secret_path());
+  require_free_key_path(request.public_path());
 }
 
 Fingerprint make_key_files(const KeygenRequest& request, KeyCipher* cipher, Job& job) {

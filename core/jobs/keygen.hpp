@@ -15,7 +15,8 @@ struct KeygenRequest {
   [[nodiscard]] std::string public_path() const { return name + ".pub"; }
 };
 
-// Throws if either file exists or could not be written.
+// These throw if a file exists or could not be written.
+void require_free_key_path(const std::string& path);
 void require_free_key_paths(const KeygenRequest& request);
 
 // Encrypts every key if there is a cipher. Returns the first key's fingerprint.

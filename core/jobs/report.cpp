@@ -10,12 +10,6 @@
 namespace falcongpu {
 namespace {
 
-Exit exit_for(Status status) {
-  if (status == Status::pending || status == Status::error) return Exit::unfinished;
-  const bool good = status == Status::newly_signed || status == Status::unchanged || status == Status::valid;
-  return good ? Exit::good : Exit::rejected;
-}
-
 void append_file(std::string& out, std::string_view name, const Outcome& file) {
   out += '{';
   append_name_member(out, name);
@@ -70,6 +64,12 @@ void append_strings(std::string& out, std::string_view member, const Items& item
 }
 
 }  // namespace
+
+Exit exit_for(Status status) {
+  if (status == Status::pending || status == Status::error) return Exit::unfinished;
+  const bool good = status == Status::newly_signed || status == Status::unchanged || status == Status::valid;
+  return good ? Exit::good : Exit::rejected;
+}
 
 std::string_view name_of(Status status) {
   constexpr std::array<std::string_view, kStatuses> kNames = {

@@ -8,6 +8,7 @@ namespace falcongpu {
 
 enum class Exit : u8 { good, rejected, unfinished };
 
+Exit exit_for(Status status);
 std::string_view name_of(Status status);
 
 struct Problem {

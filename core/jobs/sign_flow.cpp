@@ -233,8 +233,8 @@ void open_stores(Signing& run) {
       .note = request.note,
       .lines_under_way = std::size_t{pool.batch_size()} * pool.slots_per_thread() * run.job.threads};
   for (const PublicKey& key : run.keys) bundle.hashes.push_back(request.hash_for(key));
-  run.stores.push_back(
-      write_bundle(run.files, std::move(bundle), request, {run.job.engine.session(), run.loaded->verifier}, run.job));
+  run.stores.push_back(write_bundle(run.files, std::move(bundle), request,
+                                    {run.job.engine.session(), run.loaded->verifier}, run.job));
 }
 
 void sign_claims(Signing& run, std::span<const Claim> claims, std::span<std::string> lines) {
@@ -293,7 +293,8 @@ void sign_entries(Worklist& files, const SignRequest& request, const SecretKeys&
     const HashKind hash = request.hash_for(public_keys[0]);
     read_before_flow(files, hash, needed, job);
     // Threads that call CUDA share their descriptors, and would wait for each other to open files.
-    if (job.private_descriptors && !job.on_backend().private_descriptors) files.read_ahead(hash, {}, job);
+    const bool would_queue = job.private_descriptors && !job.on_backend().private_descriptors;
+    if (would_queue || (hash == HashKind::sha256 && files.suit_lanes(job))) files.read_ahead(hash, {}, job);
   }
   Signing run = {request, keys, public_keys, job, files};
   try {

@@ -13,6 +13,8 @@
 
 namespace falcongpu {
 
+inline constexpr std::size_t kLongestPassword = 1023;  // that a terminal can be asked for
+
 // Any thread may use one.
 class KeyCipher {
  public:

@@ -109,6 +109,27 @@ def test_what_the_github_job_uploads_verifies(tool):
     assert result.counts == {"valid": len(FILES) + 2}
 
 
+@pytest.mark.parametrize(
+    ("name", "steps", "then"),
+    [
+        ("github-actions.yml", r"(?m)^ {10}((?:cd|curl|echo|tar) .*)", 'PATH=$(cat "$GITHUB_PATH"); falcongpu'),
+        ("gitlab-ci.yml", r"(?m)^ {4}- (?!if|ci/)(.*)", "falcongpu"),
+    ],
+)
+def test_the_ci_jobs_install_only_the_pinned_package(tmp_path, name, steps, then):
+    require_program("curl")
+    make_tree(tmp_path, {"package/bin/falcongpu": b"#!/bin/sh\necho the pinned one"})
+    (tmp_path / "package/bin/falcongpu").chmod(0o755)
+    shell("tar", "-czf", "package.tar.gz", "package", cwd=tmp_path)
+    script = "\n".join([*re.findall(steps, (EXAMPLES / name).read_text()), then])
+    variables = dict.fromkeys(("RUNNER_TEMP", "TMPDIR"), str(tmp_path)) | {"GITHUB_PATH": f"{tmp_path}/path"}
+    variables["FALCONGPU_URL"] = (tmp_path / "package.tar.gz").as_uri()
+    for digest in ("0" * 64, shell("sha256sum", tmp_path / "package.tar.gz")[:64]):
+        environment = os.environ | variables | {"FALCONGPU_SHA256": digest}
+        done = subprocess.run(["bash", "-ec", script], env=environment, capture_output=True, text=True, check=False)
+        assert done.stdout.endswith("FAILED\n" if digest == "0" * 64 else "the pinned one\n"), done.stderr
+
+
 def test_the_gitlab_job_says_to_protect_its_tags():
     assert "Protected tags" in (EXAMPLES / "gitlab-ci.yml").read_text()
 

@@ -9,6 +9,7 @@ DECLARED = re.findall(
     r"^falcongpu_layer\((\w+)(?: USES ([a-z ]+))?", (SOURCE / "core/CMakeLists.txt").read_text(), re.M
 )
 USES = {name: uses.split() for name, uses in DECLARED} | {"kernels": ["batch"], "device": ["falcon"]}
+USES |= {"api": ["jobs"], "python": []}
 # What is found or worked out once, a thread's own bindings, and constants that GCC leaves in writable memory.
 CONSTANT = re.compile(
     r"machine_limits\(\)|usable_vector_units\(\)|algorithm\(falcongpu::HashKind\)|reference::root\("

@@ -2,9 +2,10 @@
 
 import os
 import re
+import sys
 
 import pytest
-from support import BINARY, SOURCE, Tool, environment_with, make_tree, shell
+from support import BINARY, SOURCE, Tool, check_python_installation, environment_with, make_tree, shell
 
 COMPLETIONS = [
     "bash-completion/completions/falcongpu",
@@ -23,6 +24,15 @@ int main(void) {
   falcongpu_verify_update(&verifier, "1.0\\n", 4);
   return falcongpu_verify_finish(&verifier);
 }
+"""
+USER_PROJECT = """
+cmake_minimum_required(VERSION 3.22)
+project(user C)
+find_package(falcongpu 0.2 REQUIRED)
+find_package(falcongpu_verify REQUIRED)
+add_executable(verify_batch ${EXAMPLE})
+target_compile_options(verify_batch PRIVATE "SHELL:-include falcongpu_verify.h" "SHELL:-include ../public_key.h")
+target_link_libraries(verify_batch falcongpu::falcongpu falcongpu::verify)
 """
 
 
@@ -45,6 +55,26 @@ def check_installation(prefix, folder, back_ends):
     flags = shell("pkg-config", "--cflags", "--libs", next(prefix.glob("lib*/**/falcongpu_verify.pc"))).split()
     shell("cc", "check.c", *flags, "-o", "check", cwd=tool.folder)
     shell("sh", "-c", "./check <VERSION.falcon", cwd=tool.folder)
+    check_library(prefix, tool)
+    notices = {path.name for path in prefix.glob("share/doc/falcongpu/notices/*")}
+    assert {"libcli11-dev.txt", "nlohmann-json3-dev.txt"} <= notices
+    assert ("cuda-runtime.txt" in notices) == ("gpu" in back_ends)
+
+
+def check_library(prefix, tool):
+    """Found by pkg-config and by CMake, and linked beside the verifier for devices."""
+    (tool.folder / "message").write_bytes(bytes(64))
+    tool.sign("--raw", "--pad", "message")
+    (tool.folder / "records").write_bytes(bytes(64) + (tool.folder / "message.falcon").read_bytes())
+    example = SOURCE / "examples/verify_batch.c"
+    flags = shell("pkg-config", "--cflags", "--libs", next(prefix.glob("lib*/**/falcongpu.pc"))).split()
+    shell("cc", example, *flags, "-o", "verify_batch", cwd=tool.folder)
+    (tool.folder / "CMakeLists.txt").write_text(USER_PROJECT)
+    shell("cmake", "-B", "user", f"-DCMAKE_PREFIX_PATH={prefix}", f"-DEXAMPLE={example}", cwd=tool.folder)
+    shell("cmake", "--build", "user", cwd=tool.folder)
+    found = os.environ | {"LD_LIBRARY_PATH": str(next(prefix.glob("lib*/**/libfalcongpu.so.1")).parent)}
+    for program in ("./verify_batch", "user/verify_batch"):
+        assert shell(program, "a.pub", "records", cwd=tool.folder, env=found) == "checked 1 records on the cpu\n"
 
 
 def back_ends_built():
@@ -99,6 +129,30 @@ def test_a_clone_builds_with_no_trace_of_cuda(tmp_path):
     shell("cmake", "--install", "build", "--prefix", "installed", cwd=tmp_path)
     check_installation(tmp_path / "installed", tmp_path, "cpu")
     assert b"libcuda" not in (tmp_path / "installed/bin/falcongpu").read_bytes()
+
+
+def test_pip_builds_it_from_a_git_url(tmp_path, tree):
+    shell(sys.executable, "-m", "venv", tmp_path / "venv")
+    url = f"git+file://{SOURCE}#subdirectory=core/python"
+    shell(tmp_path / "venv/bin/pip", "install", url, cwd=tmp_path, env=os.environ | {"CUDAARCHS": "90-real"})
+    check_python_installation(tmp_path / "venv", tree)
+
+
+def test_the_static_archive_needs_nothing_else(tmp_path, tree):
+    shell("cmake", "-S", SOURCE, "-B", tmp_path / "build", "-G", "Ninja", "-DFALCONGPU_STATIC=ON")
+    shell("cmake", "--build", tmp_path / "build", "--target", "package")
+    (archive,) = tmp_path.glob("build/falcongpu-*-static-*.tar.gz")
+    print(f"{archive.name}: {archive.stat().st_size:,} bytes")
+    shell("tar", "xf", archive, "--one-top-level=root", "--strip-components=1", cwd=tmp_path)
+    root = tmp_path / "root"
+    assert {"libssl-dev.txt", "libc6-dev.txt", "LGPL-2.1.txt"} <= set(os.listdir(root / "share/doc/falcongpu/notices"))
+
+    tool = Tool(tree.rename(root / "tree").parent)
+    tool.run("keygen", "-o", "a")
+    tool.sign("tree")
+    alone = ["unshare", *(["--map-root-user"] if os.geteuid() else []), f"--root={root}", "/bin/falcongpu"]
+    assert shell(*alone, "--version").endswith("back ends: cpu\n")
+    assert shell(*alone, "verify", "-p", "/a.pub", "/tree/VERSION").startswith("OK: 1 file: 1 valid")
 
 
 SHELLS = {

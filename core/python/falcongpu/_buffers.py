@@ -1,0 +1,54 @@
+"""The addresses of Python's buffers."""
+
+import ctypes
+from ctypes import POINTER, Structure, c_char_p, c_int, c_ssize_t, c_void_p, py_object
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from typing_extensions import Buffer
+else:
+    Buffer = Any
+
+__all__ = ["Buffer", "address_of", "flat_bytes", "view_of"]
+
+
+class _PyBuffer(Structure):
+    _fields_ = [
+        ("buf", c_void_p),
+        ("obj", c_void_p),
+        ("len", c_ssize_t),
+        ("itemsize", c_ssize_t),
+        ("readonly", c_int),
+        ("ndim", c_int),
+        ("format", c_char_p),
+        *((name, c_void_p) for name in ("shape", "strides", "suboffsets", "internal")),
+    ]
+
+
+# ctypes itself gives the address of writable buffers only.
+_get_buffer = ctypes.PYFUNCTYPE(c_int, py_object, POINTER(_PyBuffer), c_int)(("PyObject_GetBuffer", ctypes.pythonapi))
+_release_buffer = ctypes.PYFUNCTYPE(None, POINTER(_PyBuffer))(("PyBuffer_Release", ctypes.pythonapi))
+_WITH_STRIDES = 0x18
+
+
+def address_of(view: memoryview) -> int:
+    """It holds for as long as the view does."""
+    described = _PyBuffer()
+    _get_buffer(view, described, _WITH_STRIDES)
+    _release_buffer(described)
+    return int(described.buf or 0)
+
+
+def view_of(data: Buffer) -> memoryview:
+    view = memoryview(data)
+    if "O" in view.format.partition(":")[0] or "O:" in view.format:
+        raise TypeError("an array of Python objects holds their addresses, not their bytes")
+    return view
+
+
+def flat_bytes(data: Buffer) -> tuple[bytes | int, int, object]:
+    """What to pass for a pointer, the size, and what must stay alive meanwhile."""
+    if type(data) is bytes:
+        return data, len(data), data
+    view = view_of(data)
+    return (address_of(view) if view.c_contiguous else view.tobytes()), view.nbytes, view
