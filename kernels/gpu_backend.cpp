@@ -113,9 +113,7 @@ class GpuSlot final : public Slot {
   void submit_rows(const BatchParams& params, const LentRows& rows) override {
     begin(params.count);
     if (!fetcher_) fetcher_.emplace(stream_, on_device_.payload.size_bytes());
-    stream_.copy(on_device_.stamps.items, on_host_.stamps.items, stamped_bytes<Item>(params.count));
-    fetcher_->fetch(rows, params.count, on_device_.items.data(), on_device_.payload.data(),
-                    on_device_.stamps);
+    fetcher_->fetch(rows, params.count, on_host_, on_device_);
     launch(params);
   }
 

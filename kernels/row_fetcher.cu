@@ -14,15 +14,24 @@ struct Witness {
   __device__ bool arrived() const { return on_device == nullptr || *on_device == value; }
 };
 
-Witness send(Rows rows, u32 count, u8* to, u32 random, const Stream& stream) {
-  const std::size_t bytes = std::size_t{count} * rows.stride;
-  if (bytes == 0) return {};
-  const std::size_t at = random % bytes;
-  const u8 value = rows.first[at];
-  check(cudaMemsetAsync(to + at, value ^ 0xff, 1, stream.get()), "clearing memory");
-  stream.copy(to, rows.first, bytes);
-  return {to + at, value};
-}
+// One array's way to the device.
+struct Transfer {
+  ByteView from;
+  u8* to;
+
+  // Its place has the same alignment as the caller's, which the copy engine is quickest with.
+  Transfer(Rows rows, u32 count, u8* free)
+      : from(rows.first, std::size_t{count} * rows.stride),
+        to(free + (reinterpret_cast<std::uintptr_t>(rows.first) - reinterpret_cast<std::uintptr_t>(free)) %
+                      RowFetcher::kAlignment) {}
+
+  [[nodiscard]] Witness spoil_a_byte(u32 random, const Stream& stream) const {
+    if (from.empty()) return {};
+    const std::size_t at = random % from.size();
+    check(cudaMemsetAsync(to + at, from[at] ^ 0xff, 1, stream.get()), "clearing memory");
+    return {to + at, from[at]};
+  }
+};
 
 __global__ void lay_out_kernel(LentRows rows, u32 count, const Item* items, u64* payload, Stamps stamps,
                                std::array<Witness, 2> witnesses) {
@@ -39,19 +48,24 @@ __global__ void lay_out_kernel(LentRows rows, u32 count, const Item* items, u64*
 
 }  // namespace
 
-void RowFetcher::fetch(const LentRows& on_host, u32 count, const Item* items, u64* payload,
-                       Stamps stamps) const {
+void RowFetcher::fetch(const LentRows& rows, u32 count, const SlotMemory& host,
+                       const SlotMemory& device) const {
   constexpr u32 kBlock = 256;
   std::array<u32, 2> random{};
   fill_random(writable_bytes(random));
-  u8* const signatures = staging_.data();
-  u8* const messages = signatures + std::size_t{count} * on_host.signatures.stride;
-  const std::array witnesses = {send(on_host.signatures, count, signatures, random[0], stream_),
-                                send(on_host.messages, count, messages, random[1], stream_)};
-  const LentRows on_device = {{signatures, on_host.signatures.stride}, {messages, on_host.messages.stride}};
+  const Transfer signatures(rows.signatures, count, staging_.data());
+  const Transfer messages(rows.messages, count, signatures.to + signatures.from.size());
+  const std::array witnesses = {signatures.spoil_a_byte(random[0], stream_),
+                                messages.spoil_a_byte(random[1], stream_)};
+  const auto* const items_end = reinterpret_cast<const u8*>(host.items.data() + count);
+  stream_.copy(device.stamps.items, host.stamps.items,
+               items_end - reinterpret_cast<const u8*>(host.stamps.items));
+  for (const Transfer& each : {signatures, messages})
+    stream_.copy(each.to, each.from.data(), each.from.size());
+  const LentRows on_device = {{signatures.to, rows.signatures.stride}, {messages.to, rows.messages.stride}};
   kernel("lay out", lay_out_kernel)
-      .start(std::size_t{count} * kWarp, {stream_, kBlock}, on_device, count, items, payload, stamps,
-             witnesses);
+      .start(std::size_t{count} * kWarp, {stream_, kBlock}, on_device, count, device.items.data(),
+             device.payload.data(), device.stamps, witnesses);
 }
 
 }  // namespace falcongpu::gpu

@@ -1,18 +1,20 @@
 // Brings lent rows to the device, and lays them out there as a batch's payload.
 #pragma once
 
-#include "core/batch/lent_rows.hpp"
+#include "core/batch/backend.hpp"
 #include "kernels/resources.hpp"
 
 namespace falcongpu::gpu {
 
 class RowFetcher {
  public:
-  RowFetcher(const Stream& stream, std::size_t bytes)
-      : stream_(stream), staging_(Side::device, bytes, Contents::public_data, stream) {}
+  static constexpr std::size_t kAlignment = 256;
 
-  // The batch's items must be on their way. The payload gets their stamp only if both copies arrive.
-  void fetch(const LentRows& on_host, u32 count, const Item* items, u64* payload, Stamps stamps) const;
+  RowFetcher(const Stream& stream, std::size_t bytes)
+      : stream_(stream), staging_(Side::device, bytes + 2 * kAlignment, Contents::public_data, stream) {}
+
+  // Also sends the slot's items. The payload gets their stamp only if the rows arrive too.
+  void fetch(const LentRows& rows, u32 count, const SlotMemory& host, const SlotMemory& device) const;
 
  private:
   const Stream& stream_;

@@ -53,15 +53,15 @@ class BatchCall {
 
   // Calls work(messages, user). A GPU keeps the keys and its slots for the next call.
   template <class User, class Work, class... Arguments>
-  void run(Work work, const Arguments&... arguments) {
+  void run(HostsShare share, Work work, const Arguments&... arguments) {
     const auto load = [&](const Plan& plan) {
       return std::make_shared<Loaded<Key, User>>(engine_, keys_, backend_, plan, arguments...);
     };
-    std::vector<HandleId> handles = {owner_->id};
+    std::vector<HandleId> handles = {static_cast<HandleId>(share), owner_->id};  // no handle is so small
     for (const auto& object : keys_.objects) handles.push_back(object->id);
     keys_.guard([&] {
       const bool on_gpu = backend_.name() == "gpu";
-      const Plan plan = on_gpu ? engine_->plan_for_messages()
+      const Plan plan = on_gpu ? engine_->plan_for_messages(share)
                                : Plan{.threads = threads_, .expected_items = messages_.count};
       const auto loaded = on_gpu ? library().on_gpu()->get(handles, [&] { return load(plan); }) : load(plan);
       if (keys_.objects.size() == 1) keys_.indices.resize(1);
@@ -186,7 +186,7 @@ falcongpu_status_t falcongpu_sign_many(falcongpu_engine_t engine, const falcongp
       const auto sign = [&](const Messages& all, Signer& signer) {
         sign_messages(all, signer, {rows, stride, sizes});
       };
-      if (count != 0) batch.run<Signer>(sign, key_count == 1 ? KeyMode::tree : mode);
+      if (count != 0) batch.run<Signer>(HostsShare::copying, sign, key_count == 1 ? KeyMode::tree : mode);
     });
   });
 }
@@ -208,7 +208,9 @@ falcongpu_status_t falcongpu_verify_many(falcongpu_engine_t engine, const falcon
       const auto verify = [&](const Messages& all, Verifier& verifier) {
         verify_messages(all, signed_by, verifier, valid, pinned);
       };
-      if (count != 0) batch.run<Verifier>(verify);
+      if (count != 0)
+        batch.run<Verifier>(
+            pinned > count / 2 && key_count == 1 ? HostsShare::describing : HostsShare::copying, verify);
     });
     if (count == 0) return tell(FALCONGPU_REJECTED, "there is nothing to verify");
     const auto* const first_bad = static_cast<const bool*>(std::memchr(valid, 0, count));

@@ -197,10 +197,10 @@ Plan Engine::plan_for_files(u64 items) {
 }
 
 // CUDA has 8 queues unless the program asks for more, and with over two streams to each it signs slower.
-Plan Engine::plan_for_messages() const {
+Plan Engine::plan_for_messages(HostsShare share) const {
   constexpr unsigned kStreams = 16;
   const auto streams = kStreams * static_cast<unsigned>(options_.devices.size());
-  const unsigned workers = std::min(threads(), streams);
+  const unsigned workers = std::min(threads(), share == HostsShare::copying ? streams : streams / 2);
   return {.threads = workers, .slots_per_thread = 2 * workers > streams ? 1U : 0U};
 }
 

@@ -13,6 +13,9 @@ enum class BackendChoice : u8 { automatic, cpu, gpu };
 // What limits a job: reading files or parsing records, or the back end itself.
 enum class Pace : u8 { host, back_end };
 
+// What the threads do for a batch: copy it, or only describe it where it lies in pinned memory.
+enum class HostsShare : u8 { copying, describing };
+
 struct EngineOptions {
   BackendChoice choice = BackendChoice::automatic;
   std::vector<int> devices = {0};
@@ -76,7 +79,7 @@ class Engine {
   // For a job that feeds the back end no faster than files can be read.
   Plan plan_for_files(u64 items);
   // For a GPU that is fed from memory, as fast as it can go.
-  [[nodiscard]] Plan plan_for_messages() const;
+  [[nodiscard]] Plan plan_for_messages(HostsShare share) const;
 
   // That of the back end in use; "none" if no job has needed one.
   [[nodiscard]] std::string_view backend_name() const;

@@ -3,6 +3,7 @@
 #include <falcongpu.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <time.h>
 
 enum { MESSAGE_WORDS = 8, SIGNATURE_SIZE = 666, ROUNDS = 5, FORGED_EVERY = 61 };
@@ -24,6 +25,14 @@ static void require(bool holds) {
   if (holds) return;
   fprintf(stderr, "rates: a call failed or gave a wrong result: %s\n", falcongpu_last_error());
   exit(2);
+}
+
+/* In huge pages, as NumPy's large arrays are. */
+static void* allocate(size_t size) {
+  void* const memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  require(memory != MAP_FAILED);
+  madvise(memory, size, MADV_HUGEPAGE);
+  return memory;
 }
 
 static void sign(void) {
@@ -75,11 +84,10 @@ int main(int argc, char** argv) {
     return 2;
   }
   const size_t message_size = MESSAGE_WORDS * sizeof(uint64_t);
-  run.words = calloc(run.count, message_size);
-  run.rows = calloc(run.count, SIGNATURE_SIZE);
-  run.sizes = calloc(run.count, sizeof(size_t));
-  run.valid = calloc(run.count, sizeof(bool));
-  require(run.words && run.rows && run.sizes && run.valid);
+  run.words = allocate(run.count * message_size);
+  run.rows = allocate(run.count * SIGNATURE_SIZE);
+  run.sizes = allocate(run.count * sizeof(size_t));
+  run.valid = allocate(run.count * sizeof(bool));
   for (size_t i = 0; i < run.count * MESSAGE_WORDS; ++i) run.words[i] = i * 0x9e3779b97f4a7c15;
   run.messages = (falcongpu_list_t){run.count, run.words, message_size, NULL, message_size, NULL};
   run.signatures = (falcongpu_list_t){run.count, run.rows, SIGNATURE_SIZE, NULL, 0, run.sizes};

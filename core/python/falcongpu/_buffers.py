@@ -2,10 +2,18 @@
 
 import ctypes
 from ctypes import POINTER, Structure, c_char_p, c_int, c_ssize_t, c_void_p, py_object
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 if TYPE_CHECKING:
-    from typing_extensions import Buffer
+    import typing_extensions
+
+    class NumPyArray(Protocol):
+        """It is a buffer too, but its type hints say so only from Python 3.12."""
+
+        @property
+        def __array_interface__(self) -> object: ...
+
+    Buffer = typing_extensions.Buffer | NumPyArray
 else:
     Buffer = Any
 
@@ -39,7 +47,7 @@ def address_of(view: memoryview) -> int:
     return int(described.buf or 0)
 
 
-def view_of(data: Buffer) -> memoryview:
+def view_of(data: Any) -> memoryview:
     view = memoryview(data)
     if "O" in view.format.partition(":")[0] or "O:" in view.format:
         raise TypeError("an array of Python objects holds their addresses, not their bytes")
