@@ -1,6 +1,5 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp bench/*.cpp)
 add_library(falcongpu_cli OBJECT ${sources})
-target_compile_definitions(falcongpu_cli PRIVATE FALCONGPU_VERSION="${PROJECT_VERSION}")
 target_link_libraries(falcongpu_cli PUBLIC falcongpu_jobs PRIVATE CLI11::CLI11)
 set_source_files_properties(main.cpp options.cpp bench/stages.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 

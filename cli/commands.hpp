@@ -8,7 +8,10 @@ namespace falcongpu::cli {
 Exit run(const KeygenOptions& options);
 Exit run(const SignOptions& options);
 Exit run(const VerifyOptions& options);
+Exit run(const PublicKeyOptions& options);
+Exit run(const KeyPasswordOptions& options);
 Exit run(const InspectOptions& options);
+void print_c_array(const InspectOptions& options);
 Exit run(const BenchOptions& options);
 
 }  // namespace falcongpu::cli

@@ -8,7 +8,8 @@
 namespace falcongpu::cli {
 
 std::string completions_for(std::span<const std::string> words) {
-  constexpr std::array<std::string_view, 5> kCommands = {"keygen", "sign", "verify", "inspect", "bench"};
+  constexpr std::array<std::string_view, 6> kCommands = {"keygen", "key",     "sign",
+                                                         "verify", "inspect", "bench"};
   const std::string typed = words.empty() ? "" : words.back();
   std::string offers;
   const auto offer = [&](std::string_view word, std::string_view help = {}) {
@@ -22,8 +23,14 @@ std::string completions_for(std::span<const std::string> words) {
   if (std::ranges::count(kCommands, words.front()) == 0 ||
       std::ranges::count(words.first(words.size() - 1), "--") != 0)
     return "";
-  const std::vector<OptionHelp> options =
-      std::get<ShowText>(parse_command({words.front(), "--help"})).options;
+  std::vector<std::string> command = {words.front(), "--help"};
+  if (words.front() == "key") {
+    constexpr std::array<std::string_view, 2> kChores = {"public", "password"};
+    if (words.size() == 2) std::ranges::for_each(kChores, offer);
+    if (words.size() == 2 || std::ranges::count(kChores, words[1]) == 0) return offers;
+    command.insert(command.begin() + 1, words[1]);
+  }
+  const std::vector<OptionHelp> options = std::get<ShowText>(parse_command(command)).options;
   for (const OptionHelp& option : options) {
     if (option.value.empty() || std::ranges::count(option.names, words[words.size() - 2]) == 0) continue;
     if (option.value.find('|') == std::string::npos) return "";

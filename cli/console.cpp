@@ -12,11 +12,9 @@
 namespace falcongpu::cli {
 namespace {
 
-void print_message(std::string_view label, Colour colour, std::string_view text, std::string_view hint) {
-  std::string lines =
-      concat("falcongpu: ", coloured(label, colour, STDERR_FILENO), ": ", printable(text), "\n");
-  if (!hint.empty()) lines += concat("falcongpu: hint: ", printable(hint), "\n");
-  print_diagnostic(lines);
+void print_message(std::string_view label, Colour colour, std::string_view text) {
+  print_diagnostic(
+      concat("falcongpu: ", coloured(label, colour, STDERR_FILENO), ": ", printable(text), "\n"));
 }
 
 std::string_view variable(const char* name) {
@@ -37,15 +35,23 @@ void print_diagnostic(std::string_view text) {
   std::ignore = std::fwrite(text.data(), 1, text.size(), stderr);
 }
 
-void print_error(const Explanation& why) { print_message("error", Colour::red, why.detail, hint_for(why)); }
+void print_hint(const Explanation& why) {
+  if (const std::string hint = hint_for(why); !hint.empty())
+    print_diagnostic(concat("falcongpu: hint: ", printable(hint), "\n"));
+}
+
+void print_error(const Explanation& why) {
+  print_message("error", Colour::red, why.detail);
+  print_hint(why);
+}
 
 void print_warning(const Explanation& why) {
-  print_message("warning", Colour::yellow, why.detail, hint_for(why));
+  print_message("warning", Colour::yellow, why.detail);
+  print_hint(why);
 }
 
 void print_failure(std::string_view name, const Outcome& outcome) {
-  print_message(name_of(outcome.status), Colour::red, concat(name, ": ", outcome.why->detail),
-                hint_for(*outcome.why));
+  print_message(name_of(outcome.status), Colour::red, concat(name, ": ", outcome.why->detail));
 }
 
 void print_output(std::string_view text) {

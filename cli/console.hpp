@@ -16,7 +16,8 @@ std::string coloured(std::string_view text, Colour colour, int descriptor);
 void print_diagnostic(std::string_view text);
 void print_error(const Explanation& why);
 void print_warning(const Explanation& why);
-void print_failure(std::string_view name, const Outcome& outcome);
+void print_failure(std::string_view name, const Outcome& outcome);  // without its hint
+void print_hint(const Explanation& why);
 
 // Throws if standard output cannot take it.
 void print_output(std::string_view text);

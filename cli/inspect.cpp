@@ -1,79 +1,119 @@
 #include <algorithm>
+#include <variant>
 
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "cli/hints.hpp"
 #include "cli/secrets.hpp"
 #include "core/base/text.hpp"
+#include "core/formats/json.hpp"
 #include "core/formats/sidecar.hpp"
 #include "core/stores/bundle_index.hpp"
 
 namespace falcongpu::cli {
 namespace {
 
-std::string field(std::string_view label, std::string_view value) {
-  return concat(padded(concat(label, ":"), 13), printable(value), "\n");
+struct Field {
+  std::string_view label;
+  std::variant<std::string, u64, bool, std::nullptr_t> value;
+  std::string for_people = {};  // where they need more than the value
+};
+using Fields = std::vector<Field>;
+
+// The file as a whole, and each key in it.
+struct Description {
+  Fields whole;
+  std::vector<Fields> keys;
+  Exit exit = Exit::good;
+};
+
+std::string as_text(const Fields& fields) {
+  std::string text;
+  for (const Field& field : fields) {
+    const auto* const words = std::get_if<std::string>(&field.value);
+    const std::string value = !field.for_people.empty() ? field.for_people
+                              : words != nullptr        ? *words
+                                                        : with_commas(std::get<u64>(field.value));
+    text += concat(padded(concat(field.label, ":"), 13), printable(value), "\n");
+  }
+  return text;
 }
 
-std::string describe_key(std::string_view type, const PublicKey& key) {
-  return field("type", type) + field("algorithm", key.algorithm().name) +
-         field("fingerprint", to_hex(key.fingerprint()));
+std::string as_text(const Description& description) {
+  std::string text = as_text(description.whole);
+  for (const Fields& key : description.keys) text += concat(text.empty() ? "" : "\n", as_text(key));
+  return text;
 }
 
-void inspect_keys(const InspectOptions& options) {
-  guard_secrets();
-  const StoredKeys keys = read_key_file(options.path);
-  KeyCipher cipher([&options] { return get_password(options.password, Confirm::no); });
-  for (const StoredKey& key : keys) {
-    const bool encrypted = key.form == StoredKey::Form::encrypted_pkcs8;
-    std::string text = &key == keys.data() ? "" : "\n";
-    if (!key.is_secret()) {
-      text += describe_key("public key", key.open_public());
-    } else if (encrypted && !options.password.given()) {
-      text +=
-          field("type", "encrypted secret key") + field("fingerprint", "unknown without a password option");
-    } else {
-      text += describe_key(encrypted ? "encrypted secret key" : "secret key",
-                           key.open_secret(cipher).public_key());
+void append_members(std::string& out, const Fields& fields) {
+  for (const auto& [label, value, for_people] : fields) {
+    if (out.back() != '{') out += ',';
+    if (label == "name") {
+      append_name_member(out, std::get<std::string>(value));
+      continue;
     }
-    print_output(text);
+    out += concat('"', label, "\":");
+    if (const auto* const words = std::get_if<std::string>(&value)) append_json_string(out, *words);
+    if (const auto* const number = std::get_if<u64>(&value)) out += std::to_string(*number);
+    if (const auto* const truth = std::get_if<bool>(&value)) out += *truth ? "true" : "false";
+    if (std::holds_alternative<std::nullptr_t>(value)) out += "null";
   }
 }
 
-void print_c_array(const InspectOptions& options) {
-  constexpr std::size_t kBytesInALine = 16;
+std::string as_json(const Description& description) {
+  std::string out = R"({"format":"falcongpu-inspect/1")";
+  append_members(out, description.whole.empty() ? Fields{{"type", std::string("keys")}} : description.whole);
+  out += R"(,"keys":[)";
+  for (const Fields& key : description.keys) {
+    append_members(out += out.back() == '[' ? "\n{" : ",\n{", key);
+    out += '}';
+  }
+  return out + "]}\n";
+}
+
+Description describe_keys(const InspectOptions& options) {
   guard_secrets();
-  const StoredKeys keys = read_key_file(options.path);
-  if (keys.size() != 1)
-    throw usage_error(
-        concat(options.path, " holds ", counted(keys.size(), "key"), ", and --c-array takes one"),
-        "copy the key that you want into a file of its own");
   KeyCipher cipher([&options] { return get_password(options.password, Confirm::no); });
-  const PublicKey key =
-      keys[0].is_secret() ? keys[0].open_secret(cipher).public_key() : keys[0].open_public();
-  std::string text = concat("/* ", key.algorithm().name, " public key ", to_hex(key.fingerprint()),
-                            " */\n#include <stdint.h>\n\n", "#define FALCONGPU_PADDED_SIGNATURE_SIZE ",
-                            key.algorithm().sizes().padded_signature,
-                            "\n\nstatic const uint8_t falcongpu_public_key[", key.encoded().size(), "] = {");
-  for (std::size_t i = 0; i < key.encoded().size(); ++i)
-    text += concat(i % kBytesInALine == 0 ? "\n    0x" : " 0x", to_hex(key.encoded().subspan(i, 1)), ",");
-  print_output(text + "\n};\n");
-}
-
-std::string describe_lines(const KeyLines& lines, bool is_bundle) {
-  const BundleLine& first = *lines.in_order.front();
-  const std::string whose = field("algorithm", first.algorithm->name) + field("key", to_hex(lines.key));
-  if (is_bundle) {
-    return whose + field("files", with_commas(lines.by_name.size())) +
-           field("seals", with_commas(lines.in_order.size() - lines.by_name.size())) +
-           field("note", *first.note) + field("structure", lines.fault.empty() ? "whole" : lines.fault);
+  Description description;
+  for (const StoredKey& stored : read_key_file(options.path)) {
+    const bool encrypted = stored.form == StoredKey::Form::encrypted_pkcs8;
+    const std::string type = encrypted            ? "encrypted secret key"
+                             : stored.is_secret() ? "secret key"
+                                                  : "public key";
+    if (encrypted && !options.password.given()) {
+      description.keys.push_back(
+          {{"type", type}, {"fingerprint", nullptr, "unknown without a password option"}});
+      continue;
+    }
+    const PublicKey key = stored.is_secret() ? stored.open_secret(cipher).public_key() : stored.open_public();
+    description.keys.push_back({{"type", type},
+                                {"algorithm", std::string(key.algorithm().name)},
+                                {"fingerprint", to_hex(key.fingerprint())}});
   }
-  return whose + field("kind", name_of(first.kind)) + field("name", first.name) +
-         field("hash", name_of(first.digest.kind)) + field("digest", to_hex(first.digest.bytes())) +
-         field("note", *first.note);
+  return description;
 }
 
-Exit inspect_lines(const std::string& path) {
+Fields describe_lines_of(const KeyLines& lines, bool is_bundle) {
+  const BundleLine& first = *lines.in_order.front();
+  Fields fields = {{"algorithm", std::string(first.algorithm->name)}, {"key", to_hex(lines.key)}};
+  if (is_bundle) {
+    fields.insert(fields.end(), {{"files", u64{lines.by_name.size()}},
+                                 {"seals", u64{lines.in_order.size() - lines.by_name.size()}}});
+  } else {
+    fields.insert(fields.end(), {{"kind", std::string(name_of(first.kind))},
+                                 {"name", std::string(first.name)},
+                                 {"hash", std::string(name_of(first.digest.kind))},
+                                 {"digest", to_hex(first.digest.bytes())}});
+  }
+  const auto& [serial, expires] = lines.terms().validity;
+  fields.push_back({"note", lines.terms().note});
+  if (serial) fields.push_back({"serial", *serial, std::to_string(*serial)});
+  if (expires) fields.push_back({"expires", std::string(expires->text())});
+  if (is_bundle) fields.push_back({"structure", lines.fault.empty() ? "whole" : lines.fault});
+  return fields;
+}
+
+Description describe_lines(const std::string& path) {
   Progress progress;
   Warnings warnings;
   const BundleIndex index(NamedInput(path, NamedPipes::refuse), {available_threads(), progress, warnings});
@@ -81,14 +121,34 @@ Exit inspect_lines(const std::string& path) {
     throw usage_error(index.fault(), "inspect reads keys, sidecars, bundles and raw signatures");
   const bool is_bundle = std::ranges::any_of(
       index.keys(), [](const KeyLines& lines) { return lines.in_order.size() > 1 || lines.by_name.empty(); });
-  std::string text =
-      field("type", is_bundle ? "bundle" : "sidecar") + field("verified", "no; use falcongpu verify");
-  for (const KeyLines& lines : index.keys()) text += "\n" + describe_lines(lines, is_bundle);
-  print_output(text);
-  return is_bundle &&
-                 std::ranges::any_of(index.keys(), [](const KeyLines& lines) { return !lines.fault.empty(); })
-             ? Exit::rejected
-             : Exit::good;
+  Description description = {{{"type", std::string(is_bundle ? "bundle" : "sidecar")},
+                              {"verified", false, "no; use falcongpu verify"}}};
+  for (const KeyLines& lines : index.keys()) {
+    description.keys.push_back(describe_lines_of(lines, is_bundle));
+    if (is_bundle && !lines.fault.empty()) description.exit = Exit::rejected;
+  }
+  return description;
+}
+
+Description describe_file(const InspectOptions& options) {
+  // It may turn out to be a key.
+  const InputFile file(options.path, Links::follow);
+  SecretBytes start(kLongestSignature + 1);
+  start.resize(
+      read_some(file.descriptor(), {reinterpret_cast<char*>(start.data()), start.size()}, file.path()));
+  if (const Algorithm* const algorithm = algorithm_of_signature(start)) {
+    return {{{"type", std::string("raw signature")},
+             {"algorithm", std::string(algorithm->name)},
+             {"size", u64{start.size()},
+              concat(counted(start.size(), "byte"), start.back() == 0 ? ", padded" : "")},
+             {"verified", false, "no; use falcongpu verify --raw"}}};
+  }
+  if (options.path.ends_with(kRawEnding))
+    throw usage_error(options.path + " is not a well-formed Falcon signature",
+                      "fetch it again, or sign again");
+  const std::string_view text = trimmed(without_bom(text_of(start)));
+  const bool has_lines = text.starts_with('{') || (options.path.ends_with(kSidecarEnding) && !text.empty());
+  return has_lines ? describe_lines(options.path) : describe_keys(options);
 }
 
 }  // namespace
@@ -98,25 +158,9 @@ Exit run(const InspectOptions& options) {
     print_c_array(options);
     return Exit::good;
   }
-  // It may turn out to be a key.
-  const InputFile file(options.path, Links::follow);
-  SecretBytes start(kLongestSignature + 1);
-  start.resize(
-      read_some(file.descriptor(), {reinterpret_cast<char*>(start.data()), start.size()}, file.path()));
-  if (const Algorithm* const algorithm = algorithm_of_signature(start)) {
-    print_output(field("type", "raw signature") + field("algorithm", algorithm->name) +
-                 field("size", concat(counted(start.size(), "byte"), start.back() == 0 ? ", padded" : "")) +
-                 field("verified", "no; use falcongpu verify --raw"));
-    return Exit::good;
-  }
-  if (options.path.ends_with(kRawEnding))
-    throw usage_error(options.path + " is not a well-formed Falcon signature",
-                      "fetch it again, or sign again");
-  const std::string_view text = trimmed(without_bom(text_of(start)));
-  if (text.starts_with('{') || (options.path.ends_with(kSidecarEnding) && !text.empty()))
-    return inspect_lines(options.path);
-  inspect_keys(options);
-  return Exit::good;
+  const Description description = describe_file(options);
+  print_output(options.json ? as_json(description) : as_text(description));
+  return description.exit;
 }
 
 }  // namespace falcongpu::cli

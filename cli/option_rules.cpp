@@ -76,6 +76,18 @@ Conflict conflict_in(const PasswordOptions& password) {
         "give only one password option"}});
 }
 
+Conflict conflict_in(const KeyPasswordOptions& options) {
+  const PasswordOptions& fresh = options.new_password;
+  if (Conflict conflict = conflict_in(options.password)) return conflict;
+  return first_broken({
+      {int{options.remove} + int{fresh.file.has_value()} + int{fresh.variable.has_value()} > 1,
+       "give only one of: --new-password-file, --new-password-env, --remove"},
+      {descriptor_named(options.password.file.value_or("")) == 0 &&
+           descriptor_named(fresh.file.value_or("")) == 0,
+       "only one option can read standard input"},
+  });
+}
+
 Conflict conflict_in(const SignOptions& options, LayoutFlags layout) {
   const SignRequest& request = options.request;
   const Selection& selection = request.selection;
@@ -88,8 +100,18 @@ Conflict conflict_in(const SignOptions& options, LayoutFlags layout) {
       {options.run.key_paths.empty() && options.run.key_variables.empty(),
        "signing needs a secret key: give -k or --key-env"},
       {request.pad && !layout.raw, "--pad needs --raw"},
-      {bare && (!request.note.empty() || request.hash), "a raw signature binds no note and uses no --hash"},
-      {options.run.records && (request.force || layout.sidecars),
+      {bare && (!request.terms.note.empty() || request.hash),
+       "a raw signature binds no note and uses no --hash"},
+      {bare && request.terms.validity != Validity(), "a raw signature has no room for --serial or --expires"},
+      {bare && !request.dropped_keys.empty(),
+       "a raw signature does not say whose it is, so --drop-key cannot find it"},
+      {request.add && (!request.layout.has_bundle() || selection.shard),
+       "--add needs --bundle, and does not go with --shard"},
+      {request.only_new && (request.force || request.prune || !request.dropped_keys.empty()),
+       "--only-new never replaces or removes, so it does not go with --force, --prune or --drop-key"},
+      {request.min_serial && !(request.layout.has_bundle() && (request.add || request.only_new)),
+       "to sign, --min-serial needs --bundle with --add or --only-new"},
+      {options.run.records && (request.force || layout.sidecars || request.only_new || request.dry_run),
        "--records does not go with options that concern files"},
       {request.trust_digests && !selection.manifest, "--trust-digests needs --manifest"},
       {request.trust_digests && layout.raw,
@@ -98,11 +120,11 @@ Conflict conflict_in(const SignOptions& options, LayoutFlags layout) {
        "--prune removes sidecars met in a folder, so it does not go with --raw, --manifest or --records"},
       {descriptor_named(request.layout.bundle).has_value(),
        "--bundle needs a file, which appears only when it is whole"},
-      {selection.shard && request.layout.has_bundle() && request.note.empty(),
+      {selection.shard && request.layout.has_bundle() && request.terms.note.empty(),
        "a shard's bundle needs a --note unique to the run, such as a build number, so that runs cannot be "
        "mixed"},
-      {!is_utf8(request.note), "--note must be UTF-8 text"},
-      {request.note.size() > kLongestField, "--note is longer than 65,535 bytes"},
+      {!is_utf8(request.terms.note), "--note must be UTF-8 text"},
+      {request.terms.note.size() > kLongestField, "--note is longer than 65,535 bytes"},
   });
 }
 
@@ -111,14 +133,21 @@ Conflict conflict_in(const VerifyOptions& options, LayoutFlags layout) {
   const Policy& expected = options.request.policy;
   const bool one_file =
       options.checksums || (selection.paths.size() == 1 && !is_folder(selection.paths.front()));
-  if (Conflict conflict =
-          conflict_in(options.run, options.request, layout, options.checksums.has_value(), {}))
+  if (Conflict conflict = conflict_in(options.run, options.request, layout, options.checksums.has_value(),
+                                      options.request.revoked_files))
     return conflict;
   return first_broken({
       {options.run.key_paths.empty() && options.run.key_variables.empty() && !options.run.records,
        "verifying needs a public key: give -p or --key-env"},
       {(layout.raw || options.run.records) && (expected.note || expected.name || expected.any_name),
        "a raw signature binds no name or note to check"},
+      {(layout.raw || options.run.records) && (expected.threshold != 1 || expected.min_serial ||
+                                               options.request.serial_file || options.request.at),
+       "a raw signature has one key, and no serial or expiry, so --threshold, --min-serial, --serial-file "
+       "and --at do not apply"},
+      {options.run.records && !options.request.revoked_files.empty(),
+       "--records does not go with --revoked; leave those keys out of -p"},
+      {expected.min_serial && options.request.serial_file, "--min-serial does not go with --serial-file"},
       {expected.name && expected.any_name, "--name does not go with --any-name"},
       {expected.name && !one_file, "--name is for a single file"},
       {options.checksums && (layout.raw || options.request.layout.has_bundle()),

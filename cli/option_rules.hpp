@@ -15,6 +15,7 @@ struct LayoutFlags {
 // What is wrong, if anything is.
 using Conflict = std::optional<std::string>;
 Conflict conflict_in(const PasswordOptions& password);
+Conflict conflict_in(const KeyPasswordOptions& options);
 Conflict conflict_in(const SignOptions& options, LayoutFlags layout);
 Conflict conflict_in(const VerifyOptions& options, LayoutFlags layout);
 Conflict conflict_in(const BenchOptions& options);

@@ -1,10 +1,9 @@
 #include "cli/options.hpp"
 
-#include <CLI/CLI.hpp>
-
 #include "cli/completion.hpp"
 #include "cli/hints.hpp"
 #include "cli/option_rules.hpp"
+#include "cli/parser.hpp"
 #include "core/base/text.hpp"
 #include "core/batch/signer.hpp"
 #include "kernels/gpu_backend.hpp"
@@ -18,6 +17,7 @@ Usage:
   falcongpu keygen  -o NAME               make NAME.key and NAME.pub
   falcongpu sign    -k NAME.key PATH...   sign files and folders
   falcongpu verify  -p NAME.pub PATH...   check them
+  falcongpu key     public|password KEY   write its public half, or change its password
   falcongpu inspect FILE                  describe a key, signature or bundle
   falcongpu bench                         measure this machine
   falcongpu --version                     also lists the back ends
@@ -27,166 +27,22 @@ Exit status: 0 all good, 1 something was rejected, 2 the job could not be finish
 See falcongpu COMMAND --help, and man falcongpu.
 )";
 
-template <class T>
-using Choices = std::vector<std::pair<std::string, T>>;
+constexpr const char* kKeyOverview = R"(Works on a key file that is there already.
 
-template <class T, class Values>
-Choices<T> named(const Values& values) {
-  Choices<T> choices;
-  for (const auto value : values) choices.emplace_back(name_of(value), value);
-  return choices;
-}
+Usage:
+  falcongpu key public   KEY -o FILE   write its public half
+  falcongpu key password KEY           set, change or remove its password
 
-Choices<const Algorithm*> algorithms() {
+See falcongpu key public --help, and falcongpu key password --help.
+)";
+
+Choices<const Algorithm*> algorithms(bool falcon_only) {
   Choices<const Algorithm*> choices;
-  for (const Algorithm& algorithm : kAlgorithms) choices.emplace_back(algorithm.name, &algorithm);
+  for (const Algorithm& algorithm : kAlgorithms) {
+    if (algorithm.is_falcon() || !falcon_only) choices.emplace_back(algorithm.name, &algorithm);
+  }
   return choices;
 }
-
-// CLI11 reads meanings into "[a,b]", "[[aa]]" and "{}", more with each version, and gives an empty "--note="
-// the next argument. No argument holds a NUL, so one after each mark hides them all, and can be taken out
-// again.
-std::string disguised(std::string_view argument) {
-  std::string word;
-  for (const char& c : argument) {
-    word += c;
-    const bool is_syntax = c == '-' || (c == '=' && &c != &argument.back());
-    if (!is_syntax && std::isalnum(static_cast<u8>(c)) == 0) word += '\0';
-  }
-  return word;
-}
-
-std::string as_typed(std::string word) {
-  std::erase(word, '\0');
-  return word;
-}
-
-// One command's options. Each command is parsed on its own, so that a file may be called "sign".
-class Parser {
- public:
-  Parser(const std::string& command, const std::string& summary) : app_(summary, "falcongpu " + command) {
-    app_.allow_extras();
-    app_.get_formatter()->column_width(34);
-  }
-
-  // The heading under which the help shows the options that follow.
-  void group(const std::string& heading) { app_.option_defaults()->group(heading); }
-
-  void flag(const std::string& names, bool& value, const std::string& help) {
-    app_.add_flag(names, value, help);
-  }
-
-  CLI::Option* text(const std::string& names, const std::string& placeholder, const std::string& help,
-                    const std::function<void(const std::string&)>& take) {
-    const auto take_word = [take](const std::string& word) { take(as_typed(word)); };
-    return app_.add_option_function<std::string>(names, take_word, help)->type_name(placeholder);
-  }
-
-  // An empty value is refused, since an unset shell variable must not quietly change the job.
-  template <class Text>
-  CLI::Option* path(const std::string& names, const std::string& placeholder, Text& value,
-                    const std::string& help) {
-    return text(names, placeholder, help,
-                [names, &value](const std::string& given) { value = not_empty(names, given); });
-  }
-
-  void repeated(const std::string& names, const std::string& placeholder, std::vector<std::string>& values,
-                const std::string& help) {
-    const auto take = [names, &values](const CLI::results_t& given) {
-      for (const std::string& each : given) values.push_back(not_empty(names, as_typed(each)));
-      return true;
-    };
-    app_.add_option(names, take, help + " (may repeat)")->type_name(placeholder)->take_all();
-  }
-
-  template <class Number>
-  void number(const std::string& names, Number& value, u64 largest, const std::string& help,
-              u64 smallest = 1) {
-    text(names, "N", help, [=, &value](const std::string& given) {
-      const std::optional<u64> parsed = parse_number(given);
-      if (!parsed || *parsed < smallest || *parsed > largest) {
-        throw CLI::ValidationError(
-            concat(names, " takes a whole number from ", smallest, " to ", with_commas(largest)));
-      }
-      value = static_cast<Number>(*parsed);
-    });
-  }
-
-  template <class T>
-  void choice(const std::string& names, T& value, const Choices<T>& choices, const std::string& help) {
-    std::string all;
-    for (const auto& [name, meaning] : choices) all += (all.empty() ? "" : "|") + name;
-    text(names, all, help, [=, &value](const std::string& given) {
-      for (const auto& [name, meaning] : choices) {
-        if (name != lower_case(given)) continue;
-        value = meaning;
-        return;
-      }
-      throw CLI::ValidationError(concat(names, " takes ", all, ", not ", excerpt(given)));
-    });
-  }
-
-  // Returns the operands. Without `operands_help` there must be none.
-  std::vector<std::string> parse(const std::vector<std::string>& arguments, std::string_view examples,
-                                 const std::string& operands_help = "") {
-    std::vector<std::string> last_first;
-    std::transform(arguments.rbegin(), arguments.rend() - 1, std::back_inserter(last_first), disguised);
-    try {
-      app_.parse(last_first);
-    } catch (const CLI::CallForHelp&) {
-      throw ShowHelp{
-          {concat(app_.help(), operands_help, operands_help.empty() ? "" : "\n\n", "Examples:", examples),
-           described_options()}};
-    } catch (const CLI::ArgumentMismatch& error) {
-      std::string_view text = error.what();
-      refuse(concat(take_until(text, ':'), " takes exactly one value"));
-    } catch (const CLI::Error& error) {
-      refuse(error.what());
-    }
-    std::vector<std::string> operands;
-    bool options_ended = false;
-    for (const std::string& word : app_.remaining()) {
-      const std::string argument = as_typed(word);
-      if (!options_ended && argument == "--") {
-        options_ended = true;
-      } else if (!options_ended && argument.size() > 1 && argument.front() == '-') {
-        refuse("unknown option " + argument);
-      } else {
-        operands.push_back(argument);
-      }
-    }
-    if (operands_help.empty() && !operands.empty()) refuse("unexpected argument " + operands.front());
-    return operands;
-  }
-
-  [[noreturn]] void refuse(const std::string& cause) const {
-    throw usage_error(cause, concat("see ", app_.get_name(), " --help"));
-  }
-
-  struct ShowHelp {
-    ShowText help;
-  };
-
- private:
-  [[nodiscard]] std::vector<OptionHelp> described_options() const {
-    std::vector<OptionHelp> options;
-    for (const CLI::Option* option : app_.get_options()) {
-      OptionHelp& described = options.emplace_back();
-      for (const std::string& name : option->get_snames()) described.names.push_back("-" + name);
-      for (const std::string& name : option->get_lnames()) described.names.push_back("--" + name);
-      if (option->get_expected_min() != 0) described.value = option->get_type_name();
-      described.help = option->get_description();
-    }
-    return options;
-  }
-
-  static std::string not_empty(const std::string& names, const std::string& given) {
-    if (given.empty()) throw CLI::ValidationError(names + " was given an empty value");
-    return given;
-  }
-
-  CLI::App app_;
-};
 
 void add_engine_options(Parser& parser, EngineOptions& engine,
                         const std::string& backend_help = "Where the work runs; auto picks the faster") {
@@ -249,8 +105,11 @@ Command parse_keygen(const std::vector<std::string>& arguments) {
                 "Makes NAME.key, the secret key, and NAME.pub. A password option encrypts the first.");
   parser.group("The key");
   parser.path("-o,--output", "NAME", options.request.name, "The files' name without its ending")->required();
-  parser.choice("-a,--algorithm", options.request.algorithm, algorithms(), "By default falcon-512");
+  parser.choice("-a,--algorithm", options.request.algorithm, algorithms(false),
+                "By default falcon-512; ed25519 is for signing beside Falcon");
   parser.number("--count", options.request.count, 1'000'000'000, "How many keys to put in the two files");
+  parser.path("--names", "FILE", options.names,
+              "Make a pair for each name in this file, in the folder that -o names");
   add_password_options(parser, options.password);
   parser.group("Output");
   parser.flag("-q,--quiet", options.quiet, "Print only failures and warnings");
@@ -258,9 +117,91 @@ Command parse_keygen(const std::vector<std::string>& arguments) {
   parser.parse(arguments, R"(
   falcongpu keygen -o release --ask-password
   falcongpu keygen -o devices -a falcon-1024 --count 1000
+  falcongpu keygen -o fleet --names serial-numbers.txt
 )");
+  if (options.names && options.request.count != 1) parser.refuse("--count does not go with --names");
   if (const auto conflict = conflict_in(options.password)) parser.refuse(*conflict);
   return options;
+}
+
+std::string only_operand(const Parser& parser, const std::vector<std::string>& operands,
+                         const char* otherwise) {
+  if (operands.size() != 1) parser.refuse(otherwise);
+  return operands.front();
+}
+
+Command parse_key_public(const std::vector<std::string>& arguments) {
+  PublicKeyOptions options;
+  Parser parser("key public",
+                "Writes the public half of each key in a file: falcongpu key public KEY -o FILE");
+  parser.path("-o,--output", "FILE", options.output, "A new file; by default standard output");
+  parser.group("Encrypted keys");
+  add_password_options(parser, options.password);
+  options.path = only_operand(parser,
+                              parser.parse(arguments, "\n  falcongpu key public release.key -o release.pub\n",
+                                           "KEY is a file, or - for standard input."),
+                              "key public takes one file");
+  if (const auto conflict = conflict_in(options.password)) parser.refuse(*conflict);
+  return options;
+}
+
+Command parse_key_password(const std::vector<std::string>& arguments) {
+  KeyPasswordOptions options;
+  Parser parser("key password", "Sets, changes or removes a key file's password: falcongpu key password KEY");
+  parser.flag("-q,--quiet", options.quiet, "Print only failures and warnings");
+  parser.group("The old password");
+  add_password_options(parser, options.password);
+  parser.group("The new password");
+  parser.path("--new-password-file", "FILE", options.new_password.file,
+              "Take it from this file's first line");
+  parser.path("--new-password-env", "VAR", options.new_password.variable,
+              "Take it from this environment variable");
+  parser.flag("--remove", options.remove, "Leave the keys unencrypted");
+  options.path = only_operand(parser,
+                              parser.parse(arguments, R"(
+  falcongpu key password release.key
+  falcongpu key password release.key --password-env OLD --new-password-env NEW
+)",
+                                           "A password that no option gives is asked for on the terminal."),
+                              "key password takes one file");
+  if (const auto conflict = conflict_in(options)) parser.refuse(*conflict);
+  return options;
+}
+
+Command parse_key(const std::vector<std::string>& arguments) {
+  const std::vector<std::string> rest(arguments.begin() + 1, arguments.end());
+  const std::string chore = rest.empty() ? "" : rest.front();
+  if (chore == "public") return parse_key_public(rest);
+  if (chore == "password") return parse_key_password(rest);
+  if (chore == "--help" || chore == "-h") return ShowText{kKeyOverview};
+  throw usage_error("key needs public or password", "see falcongpu key --help");
+}
+
+// The text of --expires is returned too, since a span does not go with everything.
+void add_terms_and_changes(Parser& parser, SignRequest& request, std::string& expires,
+                           std::vector<std::string>& dropped) {
+  parser.group("What each signature says");
+  parser.text("--note", "TEXT", "Sign this too, such as a version",
+              [&request](const std::string& note) { request.terms.note = note; });
+  parser.value("--serial", "N", request.terms.validity.serial, serial_from,
+               "A number that rises with each release");
+  parser.value(
+      "--expires", "WHEN", request.terms.validity.expires,
+      [&expires](const std::string& given) { return expiry_from(expires = given); },
+      "A date, an RFC 3339 time, or a span such as 12h or 30d");
+  parser.choice(
+      "--hash", request.hash, named<std::optional<HashKind>>(kHashKinds),
+      "By default a manifest's own, or the one that suits the key; fsverity is fastest on large files");
+  parser.group("Signing again");
+  parser.flag("--only-new", request.only_new,
+              "Reject files that have changed or gone since they were signed");
+  parser.flag("--add", request.add, "Keep the bundle's other names, without reading their files");
+  parser.value("--min-serial", "N", request.min_serial, serial_from,
+               "With either, the lowest serial that the old bundle may have");
+  parser.repeated("--drop-key", "FINGERPRINT", dropped, "Remove this key's signatures");
+  parser.flag("--prune", request.prune, "Remove sidecars whose files are gone");
+  parser.flag("--force", request.force, "Sign every file anew, whatever is there");
+  parser.flag("--dry-run", request.dry_run, "Say what would change, and write nothing but a report");
 }
 
 Command parse_sign(const std::vector<std::string>& arguments) {
@@ -272,20 +213,16 @@ Command parse_sign(const std::vector<std::string>& arguments) {
   parser.repeated("-k,--key", "KEY", options.run.key_paths,
                   "A file or folder of secret keys, or - for standard input");
   parser.repeated("--key-env", "VAR", options.run.key_variables,
-                  "An environment variable that holds keys in PEM");
+                  "An environment variable that holds keys in PEM, or a key file in base64");
   add_password_options(parser, options.password);
   parser.group("Signatures");
   parser.path("--bundle", "FILE", request.layout.bundle, "Write one sealed bundle instead of sidecars");
   parser.flag("--sidecars", layout.sidecars, "Write sidecars as well as the bundle");
   parser.flag("--raw", layout.raw, "Write bare Falcon signatures to FILE.falcon");
   parser.flag("--pad", request.pad, "Fill raw signatures to 666 or 1,280 bytes");
-  parser.text("--note", "TEXT", "Sign this too, such as a version",
-              [&request](const std::string& note) { request.note = note; });
-  parser.choice(
-      "--hash", request.hash, named<std::optional<HashKind>>(kHashKinds),
-      "By default a manifest's own, or the one that suits the key; fsverity is fastest on large files");
-  parser.flag("--prune", request.prune, "Remove sidecars whose files are gone");
-  parser.flag("--force", request.force, "Sign every file anew, whatever is there");
+  std::string expires;
+  std::vector<std::string> dropped;
+  add_terms_and_changes(parser, request, expires, dropped);
   parser.group("Which files");
   parser.flag("--trust-digests", request.trust_digests,
               "Sign the manifest's digests without reading the files");
@@ -293,11 +230,16 @@ Command parse_sign(const std::vector<std::string>& arguments) {
   add_key_mode(parser, request.key_mode, "How much of each key is kept expanded");
   request.selection.paths = parser.parse(arguments, R"(
   falcongpu sign -k release.key dist
-  falcongpu sign -k release.key --bundle dist.fsig --note 1.2.0 dist
+  falcongpu sign -k release.key --bundle dist.fsig --note 1.2.0 --serial 12 --expires 90d dist
+  falcongpu sign -k release.key --bundle pool.fsig --only-new pool
   falcongpu sign -k device.key --raw --pad firmware.bin
 )",
                                          "Each PATH is a file or a folder.");
   request.layout.beside = layout.choose(request.layout);
+  for (const std::string& key : dropped)
+    request.dropped_keys.insert(Parser::naming("--drop-key", fingerprint_from, key));
+  if (parse_span(expires) && request.selection.shard)
+    parser.refuse("all shards must have the same expiry, so give --expires a date or a time, not a span");
   if (const auto conflict = conflict_in(options, layout)) parser.refuse(*conflict);
   return options;
 }
@@ -311,7 +253,7 @@ Command parse_verify(const std::vector<std::string>& arguments) {
   parser.group("Keys");
   parser.repeated("-p,--public-key", "PUB", options.run.key_paths, "A file or folder of trusted public keys");
   parser.repeated("--key-env", "VAR", options.run.key_variables,
-                  "An environment variable that holds keys in PEM");
+                  "An environment variable that holds keys in PEM, or a key file in base64");
   parser.group("Signatures");
   parser.path("--bundle", "FILE", request.layout.bundle, "Check against this bundle instead of sidecars");
   parser.flag("--raw", layout.raw, "Check bare Falcon signatures in FILE.falcon");
@@ -319,6 +261,15 @@ Command parse_verify(const std::vector<std::string>& arguments) {
               [&expected](const std::string& note) { expected.note = note; });
   parser.path("--name", "NAME", expected.name, "The name that a single file must be signed under");
   parser.flag("--any-name", expected.any_name, "Do not compare names");
+  parser.group("Trust");
+  parser.number("--threshold", expected.threshold, kLargestThreshold,
+                "How many different keys must have signed; by default 1");
+  parser.repeated("--revoked", "FILE", request.revoked_files,
+                  "Accept nothing from the keys whose fingerprints are in this file");
+  parser.value("--min-serial", "N", expected.min_serial, serial_from, "Reject a lower serial, or none");
+  parser.path("--serial-file", "FILE", request.serial_file, "Keep that number in this file between runs");
+  parser.value("--at", "WHEN", request.at, moment_from,
+               "Judge expiry at this date or time, and not by the clock");
   parser.group("Which files");
   parser.path("--checksums", "FILE", options.checksums, "Check this signed list, then all that it lists");
   add_run_options(parser, options.run, request);
@@ -326,6 +277,7 @@ Command parse_verify(const std::vector<std::string>& arguments) {
   falcongpu verify -p release.pub dist
   falcongpu verify -p release.pub --bundle dist.fsig --note 1.2.0 dist
   falcongpu verify -p release.pub --checksums SHA256SUMS
+  falcongpu verify -p keys --threshold 2 --serial-file seen.json --bundle dist.fsig dist
 )",
                                          "Each PATH is a file or a folder.");
   request.layout.beside = layout.choose(request.layout);
@@ -338,6 +290,7 @@ Command parse_inspect(const std::vector<std::string>& arguments) {
   InspectOptions options;
   Parser parser("inspect",
                 "Describes a key, signature or bundle without verifying it: falcongpu inspect FILE");
+  parser.flag("--json", options.json, "Print the description as JSON");
   parser.flag("--c-array", options.c_array, "Print a key's public half as a C header");
   parser.group("Encrypted keys");
   add_password_options(parser, options.password);
@@ -347,9 +300,9 @@ Command parse_inspect(const std::vector<std::string>& arguments) {
   falcongpu inspect --c-array device.pub > key.h
 )",
                    "An encrypted key is opened only with a password option.");
-  if (operands.size() != 1) parser.refuse("inspect takes one file");
+  options.path = only_operand(parser, operands, "inspect takes one file");
+  if (options.json && options.c_array) parser.refuse("--json does not go with --c-array");
   if (const auto conflict = conflict_in(options.password)) parser.refuse(*conflict);
-  options.path = operands.front();
   return options;
 }
 
@@ -364,15 +317,15 @@ Command parse_bench(const std::vector<std::string>& arguments) {
       named<std::optional<Operation>>(std::array{Operation::keygen, Operation::sign, Operation::verify,
                                                  Operation::records, Operation::files, Operation::bytes}),
       "Time only this");
-  parser.choice("-a,--algorithm", options.algorithm, algorithms(), "By default both");
+  parser.choice("-a,--algorithm", options.algorithm, algorithms(true), "By default both");
   parser.number("--files", options.files, 100'000'000, "How many files of 4 KiB to sign and verify");
   parser.choice("--layout", options.layout,
                 Choices<std::optional<BenchLayout>>{{"bundle", BenchLayout::bundle},
                                                     {"sidecars", BenchLayout::sidecars}},
-                "Time files only with this");
-  parser.number("--mebibytes", options.mebibytes, 1 << 20, "The size of the file that bytes are timed on");
+                "With --operation files, time only this layout");
+  parser.number("--mebibytes", options.mebibytes, 1 << 20, "With --operation bytes, the size of the file");
   parser.choice("--hash", options.hash, named<std::optional<HashKind>>(kHashKinds),
-                "Time bytes only with this");
+                "With --operation bytes, time only this hash");
   parser.flag("--stages", options.stages, "Also time each stage");
   parser.flag("--sweep", options.sweep, "Also vary the batch, the block size and the streams");
   parser.number("--keys", options.keys, 1 << 20, "How many keys take turns");
@@ -405,7 +358,7 @@ Command parse_bench(const std::vector<std::string>& arguments) {
 
 Command parse_command(const std::vector<std::string>& arguments) {
   constexpr const char* kHint =
-      "the commands are keygen, sign, verify, inspect and bench; see falcongpu --help";
+      "the commands are keygen, key, sign, verify, inspect and bench; see falcongpu --help";
   if (arguments.empty()) throw usage_error("no command was given", kHint);
   for (const std::string& argument : arguments) {  // later messages would repeat it into a log
     if (argument.find("-----BEGIN") != std::string::npos) {
@@ -421,6 +374,7 @@ Command parse_command(const std::vector<std::string>& arguments) {
         concat("falcongpu ", FALCONGPU_VERSION, "\nback ends: cpu", built_with_cuda() ? ", gpu" : "", "\n")};
   try {
     if (command == "keygen") return parse_keygen(arguments);
+    if (command == "key") return parse_key(arguments);
     if (command == "sign") return parse_sign(arguments);
     if (command == "verify") return parse_verify(arguments);
     if (command == "inspect") return parse_inspect(arguments);

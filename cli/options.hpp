@@ -14,14 +14,30 @@ struct PasswordOptions {
   std::optional<std::string> file;
   std::optional<std::string> variable;
   bool ask = false;
+  bool is_new = false;  // one that takes the place of another
 
   [[nodiscard]] bool given() const { return file || variable || ask; }
 };
 
 struct KeygenOptions {
   KeygenRequest request;
+  std::optional<std::string> names;  // the file that lists them
   PasswordOptions password;
   EngineOptions engine;
+  bool quiet = false;
+};
+
+struct PublicKeyOptions {
+  std::string path;
+  std::string output = "-";
+  PasswordOptions password;
+};
+
+struct KeyPasswordOptions {
+  std::string path;
+  PasswordOptions password;
+  PasswordOptions new_password = {.is_new = true};
+  bool remove = false;
   bool quiet = false;
 };
 
@@ -50,6 +66,7 @@ struct InspectOptions {
   std::string path;
   PasswordOptions password;
   bool c_array = false;
+  bool json = false;
 };
 
 struct BenchOptions {
@@ -91,8 +108,8 @@ struct ShowText {
   std::vector<OptionHelp> options = {};  // with a command's help
 };
 
-using Command =
-    std::variant<ShowText, KeygenOptions, SignOptions, VerifyOptions, InspectOptions, BenchOptions>;
+using Command = std::variant<ShowText, KeygenOptions, PublicKeyOptions, KeyPasswordOptions, SignOptions,
+                             VerifyOptions, InspectOptions, BenchOptions>;
 
 // `arguments` leaves out the program's name. Throws an Error on wrong usage.
 Command parse_command(const std::vector<std::string>& arguments);

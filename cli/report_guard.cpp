@@ -8,6 +8,21 @@
 #include "core/sources/report_place.hpp"
 
 namespace falcongpu::cli {
+namespace {
+
+bool is_signed(const std::string& path) {
+  return is_present(concat(path, kSidecarEnding)) || is_present(concat(path, kRawEnding));
+}
+
+}  // namespace
+
+bool is_signed_work(const std::string& path) {
+  if (output_descriptor(path) || !std::filesystem::is_regular_file(path)) return false;
+  const std::string start = start_of_file(path);
+  return is_signed(path) || without_signature_ending(path) || path.ends_with(".key") ||
+         path.ends_with(".pub") || holds_lines(start) || start.find("-----BEGIN") != std::string::npos ||
+         may_hold_keys(path) || algorithm_of_signature(bytes_of(start)) != nullptr;
+}
 
 ReportGuard::ReportGuard(const Scope& scope, const RunOptions& options, std::vector<std::string> lists,
                          std::vector<std::string> inputs)
@@ -22,14 +37,10 @@ ReportGuard::ReportGuard(const Scope& scope, const RunOptions& options, std::vec
 void ReportGuard::refuse_to_replace_signed_work() const {
   const std::string target = through_links(scope_.report);
   if (output_descriptor(scope_.report) || !std::filesystem::is_regular_file(target)) return;
-  const std::string start = start_of_file(target);
-  const bool is_signed = is_present(concat(target, kSidecarEnding)) || is_present(concat(target, kRawEnding));
-  if (start.empty() ? !is_signed : is_free_for_report(target)) return;
+  if (start_of_file(target).empty() ? !is_signed(target) : is_free_for_report(target)) return;
   if (target != scope_.report)  // a stranger may have put it there
     throw report_in_the_way(scope_.report, "is a link to a file that is not a report");
-  if (is_signed || without_signature_ending(target) || target.ends_with(".key") || target.ends_with(".pub") ||
-      holds_lines(start) || start.find("-----BEGIN") != std::string::npos || may_hold_keys(target) ||
-      algorithm_of_signature(bytes_of(start)) != nullptr)
+  if (is_signed_work(target))
     throw report_in_the_way(scope_.report, "would overwrite a key, a signature or a signed file");
 }
 

@@ -5,6 +5,9 @@
 
 namespace falcongpu::cli {
 
+// Whether a key, a signature or a signed file lies there.
+bool is_signed_work(const std::string& path);
+
 // Both checks throw an Error with Code::report_in_the_way.
 class ReportGuard {
  public:

@@ -3,12 +3,12 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <numeric>
 
 #include "cli/console.hpp"
 #include "cli/process.hpp"
 #include "cli/progress_bar.hpp"
 #include "cli/signals.hpp"
+#include "cli/summary.hpp"
 #include "core/base/text.hpp"
 #include "core/files/paths.hpp"
 #include "core/sources/report_place.hpp"
@@ -16,21 +16,13 @@
 namespace falcongpu::cli {
 namespace {
 
-constexpr std::size_t kMostFailuresShown = 100;
-constexpr std::size_t kMostWarningsShown = 10;
-
 std::string_view name_of(Intent intent) { return intent == Intent::sign ? "sign" : "verify"; }
 
 void write_report(const Report& report, const Tally& tally, const std::string& path, std::string_view command,
                   double seconds) {
   // To verify, they are files like any other.
-  write_named_output(path, command == "sign" ? Leftovers::remove : Leftovers::keep,
+  write_named_output(path, command == "sign" && !report.is_dry_run ? Leftovers::remove : Leftovers::keep,
                      [&](const Emit& emit) { report.write_json(command, seconds, tally, emit); });
-}
-
-void mention_rest(std::size_t all, std::size_t shown, std::string_view what) {
-  if (all > shown)
-    print_diagnostic(concat("falcongpu: and ", counted(all - shown, what), "; --report lists them all\n"));
 }
 
 }  // namespace
@@ -75,8 +67,8 @@ Exit Run::carry_out(const std::function<void()>& work) {
   };
   noting_failure(report);
   const auto tell = [&] {
-    if (report_.exit(tally) != Exit::good) print_failures();
-    print_problems();
+    if (report_.exit(tally) != Exit::good) print_failures(report_);
+    print_problems(report_);
     if (!options_.quiet) print_summary(tally, seconds);
   };
   if (!noting_failure(tell)) {
@@ -102,44 +94,11 @@ void run_job(EngineOptions options, Algorithms algorithms, bool quiet, Report& r
   job.run([&] { action(job); });
 }
 
-void Run::print_failures() const {
-  std::size_t failures = 0;
-  for (std::size_t index = 0; index < report_.entries.size(); ++index) {
-    const Outcome& outcome = report_.outcome_of(index);
-    if (outcome.why && failures++ < kMostFailuresShown) print_failure(report_.entries[index].name(), outcome);
-  }
-  mention_rest(failures, kMostFailuresShown, "more failure");
-}
-
-void Run::print_problems() const {
-  for (const Problem& problem : report_.errors) print_error(problem.why);
-  for (std::size_t i = 0; i < std::min(report_.warnings.all().size(), kMostWarningsShown); ++i)
-    print_warning(report_.warnings.all()[i]);
-  mention_rest(report_.warnings.all().size(), kMostWarningsShown, "more warning");
-}
-
 void Run::print_summary(const Tally& tally, double seconds) const {
-  const Counts& counts = tally.counts;
-  const bool good = report_.exit(tally) == Exit::good;
-  const u64 total = std::accumulate(counts.begin(), counts.end(), u64{0});
-  if (total == 0 && !good) return;
   const bool output_is_taken = output_descriptor(scope_.report) == STDOUT_FILENO || options_.records;
-  const int descriptor = output_is_taken ? STDERR_FILENO : STDOUT_FILENO;
-  std::string line = concat(coloured(good ? "OK" : "FAILED", good ? Colour::green : Colour::red, descriptor),
-                            ": ", counted(total, options_.records ? "record" : "file"));
-  const char* separator = ": ";
-  for (std::size_t status = 0; status < kStatuses; ++status) {
-    if (counts[status] != 0)
-      line += concat(std::exchange(separator, ", "), with_commas(counts[status]), " ",
-                     name_of(static_cast<Status>(status)));
-  }
-  separator = "; ";
-  if (const u64 skipped = report_.skips.count() + tally.pending; skipped != 0)
-    line += concat(std::exchange(separator, ", "), with_commas(skipped), " skipped");
-  if (report_.skips.signature_files != 0)
-    line += concat(separator, counted(report_.skips.signature_files, "signature file"));
-  if (!report_.pruned.empty()) line += concat("; ", counted(report_.pruned.size(), "sidecar"), " pruned");
-  line += concat(" (", report_.backend, ", ", duration_text(seconds), ")\n");
+  const std::string line = summary_of(report_, tally, options_.records ? "record" : "file", seconds,
+                                      output_is_taken ? STDERR_FILENO : STDOUT_FILENO);
+  if (line.empty()) return;
   if (intent_ == Intent::verify && !scope_.layout.has_bundle() &&
       std::ranges::any_of(scope_.selection.paths, is_folder)) {
     print_diagnostic(

@@ -16,8 +16,6 @@ class Run {
   Exit carry_out(const std::function<void()>& work);
 
  private:
-  void print_failures() const;
-  void print_problems() const;
   void print_summary(const Tally& tally, double seconds) const;
 
   Intent intent_;

@@ -52,15 +52,16 @@ SecretBytes from_file(const std::string& path) {
   return {line.begin(), line.end()};
 }
 
-SecretBytes from_terminal(Confirm confirm) {
+SecretBytes from_terminal(Confirm confirm, bool is_new) {
   if (!Descriptor(open("/dev/tty", O_RDWR | O_CLOEXEC)).is_open()) {
     throw usage_error("a password is needed, and there is no terminal to ask on",
-                      "give --password-file FILE or --password-env VAR");
+                      is_new ? "give --new-password-file FILE, --new-password-env VAR or --remove"
+                             : "give --password-file FILE or --password-env VAR");
   }
   SecretBytes typed(kLongestPassword + 1);
   char* const text = reinterpret_cast<char*>(typed.data());
-  if (EVP_read_pw_string_min(text, 1, kLongestPassword, "Key password: ", confirm == Confirm::yes ? 1 : 0) !=
-      0) {
+  if (EVP_read_pw_string_min(text, 1, kLongestPassword, is_new ? "New password: " : "Key password: ",
+                             confirm == Confirm::yes ? 1 : 0) != 0) {
     throw usage_error(
         confirm == Confirm::yes ? "the two passwords were empty or differed" : "no password was typed",
         "try again");
@@ -87,8 +88,8 @@ void* reallocate_wiping(void* memory, std::size_t size, const char* /*file*/, in
 
 SecretBytes get_password(const PasswordOptions& options, Confirm confirm) {
   if (options.file) return from_file(*options.file);
-  if (!options.variable) return from_terminal(confirm);
-  return take_variable(*options.variable, "--password-env");
+  if (!options.variable) return from_terminal(confirm, options.is_new);
+  return take_variable(*options.variable, options.is_new ? "--new-password-env" : "--password-env");
 }
 
 KeySource gather_keys(const RunOptions& options, KeyPart half) {
@@ -97,18 +98,10 @@ KeySource gather_keys(const RunOptions& options, KeyPart half) {
   std::set<std::string> taken;
   for (const std::string& name : options.key_variables) {
     if (!taken.insert(name).second) continue;
-    std::ranges::move(split_keys(take_variable(name, "--key-env"), "$" + name),
+    std::ranges::move(split_keys_in_variable(take_variable(name, "--key-env"), "$" + name),
                       std::back_inserter(source.keys));
   }
   return source;
-}
-
-void warn_if_readable_by_others(const std::string& key_path, Report& report) {
-  struct stat status {};
-  if (descriptor_named(key_path) || stat(key_path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return;
-  if ((status.st_mode & (S_IRGRP | S_IROTH)) == 0) return;
-  report.warnings.add({Code::usage, concat("the secret key ", key_path, " is readable by others"),
-                       "chmod 600 -- " + shell_word(key_path)});
 }
 
 void guard_secrets() {

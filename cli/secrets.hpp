@@ -13,8 +13,6 @@ SecretBytes get_password(const PasswordOptions& options, Confirm confirm);
 
 KeySource gather_keys(const RunOptions& options, KeyPart half);
 
-void warn_if_readable_by_others(const std::string& key_path, Report& report);
-
 // Turns off core dumps, and makes OpenSSL wipe what it frees. Call it before any use of OpenSSL, or it warns.
 void guard_secrets();
 

@@ -10,6 +10,7 @@ Exit run(const SignOptions& options) {
   SignRequest request = options.request;
   request.other_inputs = {options.password.file.value_or("")};
   Run run(Intent::sign, options.run, request, {request, options.run, {}, request.other_inputs});
+  run.report().is_dry_run = request.dry_run;
   return run.carry_out([&] {
     guard_secrets();
     const SecretKeys keys = [&] {

@@ -7,15 +7,19 @@
 namespace falcongpu::cli {
 
 Exit run(const VerifyOptions& options) {
-  Run run(
-      Intent::verify, options.run, options.request,
-      {options.request, options.run, {options.checksums.value_or(""), options.request.layout.bundle}, {}});
+  std::vector<std::string> inputs = options.request.revoked_files;
+  inputs.push_back(options.request.serial_file.value_or(""));
+  Run run(Intent::verify, options.run, options.request,
+          {options.request,
+           options.run,
+           {options.checksums.value_or(""), options.request.layout.bundle},
+           inputs});
   return run.carry_out([&] {
     const PublicKeys keys =
         open_public_keys(gather_keys(options.run, KeyPart::public_key).keys, options.run.engine.threads);
     const bool keys_given = !options.run.key_paths.empty() || !options.run.key_variables.empty();
     const Trust trust = keys_given ? Trust::given_keys : Trust::each_records_own_key;
-    run_job(options.run.engine, keys_given ? keys.algorithms() : every_algorithm(), options.run.quiet,
+    run_job(options.run.engine, keys_given ? keys.algorithms() : every_falcon(), options.run.quiet,
             run.report(), [&](Job& job) {
               if (options.run.records)
                 return verify_records(*options.run.records, trust, keys, print_output, job);

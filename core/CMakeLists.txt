@@ -34,5 +34,6 @@ if(NOT FALCONGPU_STATIC)
   include(api/library.cmake)
 endif()
 
+target_compile_definitions(falcongpu_jobs PUBLIC FALCONGPU_VERSION="${PROJECT_VERSION}")
 target_sources(falcongpu_cpu PRIVATE ${FALCONGPU_LANE_SOURCES})
 falcongpu_tune_mathematics()

@@ -1,7 +1,8 @@
 """Checks FILE.fsig with Python 3.8 or later and nothing else: python check_sidecar.py KEY.pub FILE [NOTE].
 
-It exits with 0 if the key signed this content under this name, and with NOTE if one is given. It is meant for
-checking a download where falcongpu does not run, such as on macOS or Windows. It does not know tree hashes.
+It exits with 0 if the key signed this content under this name, and with NOTE if one is given, and the
+signature has not expired. It is meant for checking a download where falcongpu does not run, such as on macOS or
+Windows. It does not know tree hashes, and it shows a serial without checking it.
 """
 
 from __future__ import annotations
@@ -9,11 +10,14 @@ from __future__ import annotations
 import base64
 import hashlib
 import json
+import re
 import sys
+import time
 from pathlib import Path
 from typing import Any, NamedTuple
 
 Q = 12289
+FORMATS = {"falcongpu/1": (), "falcongpu/2": ("serial", "expires")}  # and the further members that each signs
 
 
 class Falcon(NamedTuple):
@@ -75,26 +79,32 @@ def verify(key: bytes, message: bytes, signature: bytes) -> bool:
 def read_text(path: Path) -> str:
     content = path.read_bytes()
     if b"\0" in content:
-        raise ValueError(f"{path} is UTF-16 or not text at all; save it as UTF-8")
-    return content.decode("utf-8-sig")
+        raise ValueError(f"{path} is binary or UTF-16, and must be text in UTF-8")
+    return content.decode("utf-8-sig", "surrogateescape")
 
 
 def read_keys(path: Path) -> dict[str, bytes]:
     """By fingerprint. A raw key is the end of its PEM block."""
-    parts = read_text(path).split("-----")
-    blocks = [base64.b64decode(parts[at + 1]) for at, part in enumerate(parts[:-2]) if part == "BEGIN PUBLIC KEY"]
+    pem = r"^[ \t\ufeff]*-----BEGIN PUBLIC KEY-----([\w+/=\s]*)-----END PUBLIC KEY-----"  # not one commented out
+    blocks = [base64.b64decode(text) for text in re.findall(pem, read_text(path).replace("\r", "\n"), re.M)]
     keys = [block[-size:] for block in blocks for size in BY_KEY_SIZE if 0 < len(block) - size < 32]
     if not keys:
         raise ValueError(f"{path} holds no Falcon public key in PEM")
     return {hashlib.sha256(key).hexdigest(): key for key in keys}
 
 
+def without_repeats(members: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(dict(members)) != len(members):
+        raise ValueError("a member is repeated")
+    return dict(members)
+
+
 def read_lines(path: Path) -> list[Any]:
     text, lines = read_text(path), []
     while text := text.lstrip("\ufeff \t\r\n"):
         try:
-            line, end = json.JSONDecoder().raw_decode(text)
-        except ValueError as error:
+            line, end = json.JSONDecoder(object_pairs_hook=without_repeats).raw_decode(text)
+        except (RecursionError, ValueError) as error:
             raise ValueError(f"{path} is damaged: {error}") from None
         lines.append(line)
         text = text[end:]
@@ -110,11 +120,13 @@ def digest_of(path: Path, algorithm: str) -> bytes:
 
 
 def objection_to(line: Any, key: bytes, file: Path, note: str | None) -> str | None:
-    if line["format"] != "falcongpu/1" or line["hash"] not in ("sha256", "sha512") or line["kind"] != "file":
+    if line["format"] not in FORMATS or line["hash"] not in ("sha256", "sha512") or line["kind"] != "file":
         return "only falcongpu itself can check this kind of signature"
     digest = bytes.fromhex(line["digest"])
     fields = [b"file", line["name"].encode(), line["hash"].encode(), digest, line["note"].encode()]
-    statement = b"falcongpu/1\n" + hashlib.sha256(key).digest()
+    further = {member: str(line.get(member, "")) for member in FORMATS[line["format"]]}
+    fields += [value.encode() for value in further.values()]
+    statement = f"{line['format']}\n".encode() + hashlib.sha256(key).digest()
     statement += b"".join(len(field).to_bytes(2, "big") + field for field in fields)
     signature = base64.b64decode(line["sig"], validate=True)
     if line["alg"] != BY_KEY_SIZE[len(key)].name or not verify(key, statement, signature):
@@ -123,6 +135,8 @@ def objection_to(line: Any, key: bytes, file: Path, note: str | None) -> str | N
         return "the file has changed since it was signed"
     if not file.absolute().as_posix().endswith("/" + line["name"]):
         return f"it was signed under the name {line['name']!a}"
+    if further.get("expires") and further["expires"] <= time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()):
+        return f"its signature expired at {further['expires']!a}"
     return None if note in (None, line["note"]) else f"it was signed with the note {line['note']!a}"
 
 
@@ -133,7 +147,8 @@ def main(key_file: str, file: str, note: str | None = None) -> int:
         if key := keys.get(line["key"].lower()):
             objection = objection_to(line, key, Path(file), note)
         if objection is None:
-            print(f"valid: {line['name']!a}, note {line['note']!a}")
+            further = "".join(f", {member} {line[member]!a}" for member in FORMATS[line["format"]] if member in line)
+            print(f"valid: {line['name']!a}, note {line['note']!a}{further}")
             return 0
     print(f"rejected: {objection}", file=sys.stderr)
     return 1

@@ -6,17 +6,13 @@ count=${2:?$usage}
 mkdir -- "${1:?$usage}"
 cd -- "$1"
 umask 077
-mkdir devices registry
+mkdir registry
 
-# The two files hold the keys in the same order. A large count goes to the GPU by itself.
-falcongpu keygen -o fleet --count "$count"
+# A pair of files for each device. The flashing station takes the secret ones. A large count goes to the GPU.
+seq --format=device-%06.0f 0 $((count - 1)) >serials.txt
+falcongpu keygen -o devices --names serials.txt
+find devices -name '*.pub' -exec mv --target-directory=registry {} +
 
-# One file for each device, for the flashing station. The factory then keeps no copy.
-csplit --quiet --elide-empty-files --prefix=devices/device- --suffix-format=%06d.key fleet.key '/BEGIN/' '{*}'
-rm fleet.key
-
-mv fleet.pub registry/
-falcongpu inspect registry/fleet.pub | awk '/^fingerprint/ { printf "device-%06d %s\n", n++, $2 }' >registry/serials.txt
 falcongpu keygen -o factory
 falcongpu sign -k factory.key --bundle registry.fsig --note "lot 1" registry
 
@@ -24,4 +20,4 @@ falcongpu sign -k factory.key --bundle registry.fsig --note "lot 1" registry
 printf '{"id":"hello","message":"%s"}\n' "$(printf 'first boot' | base64)" >request.jsonl
 falcongpu sign -k devices/device-000000.key --records request.jsonl |
   sed "s|\"status\":\"signed\"|\"message\":\"$(printf 'first boot' | base64)\"|" |
-  falcongpu verify -p registry/fleet.pub --records -
+  falcongpu verify -p registry --records -

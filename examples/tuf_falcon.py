@@ -86,12 +86,13 @@ for algorithm in ("falcon-512", "falcon-1024"):
 
 def publish(signer: FalconSigner, file: Path, repository: Path) -> None:
     """One key has every role here. A real repository gives each role its own, and keeps the root's offline."""
+    target = TargetFile.from_file(file.name, str(file))
     (repository / "metadata").mkdir(parents=True)
     (repository / "targets").mkdir()
-    published = shutil.copy(file, repository / "targets")
+    shutil.copy(file, repository / "targets")
     expires = datetime.now(timezone.utc) + timedelta(days=7)
     root, targets = Root(expires=expires, consistent_snapshot=False), Targets(expires=expires)
-    targets.targets[file.name] = TargetFile.from_file(file.name, str(published))
+    targets.targets[file.name] = target
     roles: list[Any] = [root, targets, Snapshot(expires=expires), Timestamp(expires=expires)]
     for role in roles:
         root.add_key(signer.public_key, role.type)

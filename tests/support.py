@@ -144,7 +144,7 @@ def pem_blocks(path):
 
 
 def raw_public_keys(path):
-    return [der[-897:] if len(der) < 1000 else der[-1793:] for der in pem_blocks(path)]
+    return [der[-32:] if len(der) < 100 else der[-897:] if len(der) < 1000 else der[-1793:] for der in pem_blocks(path)]
 
 
 def raw_key_pairs(path):
@@ -165,7 +165,7 @@ def statement(line):
         line["note"].encode(),
     ]
     if line["format"] == "falcongpu/2":
-        fields += [b"", b""]
+        fields += [str(line.get(member, "")).encode() for member in ("serial", "expires")]
     start = line["format"].encode() + b"\n"
     return start + bytes.fromhex(line["key"]) + b"".join(len(f).to_bytes(2, "big") + f for f in fields)
 

@@ -7,7 +7,9 @@
 #include "cli/bench/results.hpp"
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
+#include "cli/hints.hpp"
 #include "cli/process.hpp"
+#include "cli/report_guard.hpp"
 #include "core/cpu/cpu_backend.hpp"
 #include "kernels/gpu_backend.hpp"
 
@@ -98,7 +100,7 @@ class BenchRun {
     engine_options.choice = choice;
     engine_options.pace = options_.operation == Operation::records ? Pace::host : Pace::back_end;
     ask_for_gpu_queues(engine_options.pace);
-    Engine engine(engine_options, every_algorithm());
+    Engine engine(engine_options, every_falcon());
     const bool on_gpu = choice == BackendChoice::gpu;
     try {
       if (on_gpu) results_.gpu = engine.backend().hardware();
@@ -197,7 +199,11 @@ class BenchRun {
 Exit run(const BenchOptions& options) {
   const std::array outputs = {std::pair{options.json, &to_json}, std::pair{options.plot, &to_svg}};
   for (const auto& [path, format] : outputs) {
-    if (!path.empty()) require_writable(path);
+    if (path.empty()) continue;
+    if (is_signed_work(through_links(path)))
+      throw usage_error(path + " is a key, a signature or a signed file, and would be overwritten",
+                        "choose another name");
+    require_writable(path);
   }
   const BenchResults results = BenchRun(options).run();
   for (const auto& output : outputs) {

@@ -17,12 +17,19 @@ falcongpu_status_t status_for(Code code) {
   switch (code) {
     case Code::usage:
     case Code::reserved_prefix:
+    case Code::needs_falcon_key:
+    case Code::too_few_keys:
+    case Code::needs_min_serial:
+    case Code::serial_file_misplaced:
       return FALCONGPU_BAD_ARGUMENT;
     case Code::interrupted:
       return FALCONGPU_CANCELLED;
     case Code::out_of_memory:
       return FALCONGPU_OUT_OF_MEMORY;
+    case Code::key_lacks_header:
+      return FALCONGPU_BAD_KEY;
     case Code::absent:
+    case Code::no_old_bundle:
       return FALCONGPU_NOT_FOUND;
     case Code::key_exists:
       return FALCONGPU_EXISTS;

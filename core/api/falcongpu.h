@@ -65,8 +65,8 @@ typedef struct falcongpu_list_t {
 } falcongpu_list_t;
 
 typedef struct falcongpu_key_info_t {
-  const char* algorithm; /* "falcon-512" or "falcon-1024" */
-  size_t signature_size; /* the room that a signature needs: 666 or 1280 */
+  const char* algorithm; /* "falcon-512", "falcon-1024" or "ed25519" */
+  size_t signature_size; /* the room that a signature needs: 666, 1280 or 64 */
   uint8_t fingerprint[32];
 } falcongpu_key_info_t;
 
@@ -95,8 +95,8 @@ FALCONGPU_CHECKED falcongpu_status_t falcongpu_engine_open(const char* backend, 
                                                            falcongpu_engine_t* engine);
 falcongpu_status_t falcongpu_engine_close(falcongpu_engine_t engine);
 
-/* Secret keys. A null password means none. Importing takes PEM or raw bytes, and exporting gives raw bytes.
- * Saving writes PEM with mode 0600, and never overwrites. */
+/* Secret keys. A null password means none. Importing takes PEM, DER or raw bytes, and exporting gives raw
+ * bytes, or DER for Ed25519. Saving writes PEM with mode 0600, and never overwrites. */
 FALCONGPU_CHECKED falcongpu_status_t falcongpu_secret_key_generate(const char* algorithm,
                                                                    falcongpu_secret_key_t* key);
 FALCONGPU_CHECKED falcongpu_status_t falcongpu_secret_key_generate_many(falcongpu_engine_t engine,

@@ -35,6 +35,13 @@ Value note_in(Value value) {
   return value;
 }
 
+u32 threshold_in(Value value) {
+  const u64 number = parse_number(value).value_or(0);
+  require_argument(number >= 1 && number <= kLargestThreshold,
+                   "a threshold is from 1 to 1,000,000, not " + excerpt(value));
+  return static_cast<u32>(number);
+}
+
 constexpr std::array kOptions = {
     for_both("path", Given::repeatedly,
              [](auto& job, Value path) { job.selection.paths.push_back(path_in(path)); }),
@@ -45,7 +52,7 @@ constexpr std::array kOptions = {
                job.selection.excludes.push_back(glob);
              }),
     for_both("bundle", Given::once, [](auto& job, Value path) { job.layout.bundle = path_in(path); }),
-    Option{"note", Given::once, [](SignRequest& job, Value note) { job.note = note_in(note); },
+    Option{"note", Given::once, [](SignRequest& job, Value note) { job.terms.note = note_in(note); },
            [](VerifyRequest& job, Value note) { job.policy.note = note_in(note); }},
     Option{"sidecars", Given::once,
            [](SignRequest& job, Value wanted) {
@@ -57,6 +64,25 @@ constexpr std::array kOptions = {
              require_argument(job.hash.has_value(), "unknown hash " + excerpt(name));
            }},
     Option{"force", Given::once, [](SignRequest& job, Value wanted) { job.force = truth_of(wanted); }},
+    Option{"serial", Given::once,
+           [](SignRequest& job, Value number) { job.terms.validity.serial = serial_from(number); }},
+    Option{"expires", Given::once,
+           [](SignRequest& job, Value when) { job.terms.validity.expires = expiry_from(when); }},
+    Option{"only-new", Given::once, [](SignRequest& job, Value wanted) { job.only_new = truth_of(wanted); }},
+    Option{"add", Given::once, [](SignRequest& job, Value wanted) { job.add = truth_of(wanted); }},
+    Option{"dry-run", Given::once, [](SignRequest& job, Value wanted) { job.dry_run = truth_of(wanted); }},
+    Option{"drop-key", Given::repeatedly,
+           [](SignRequest& job, Value key) { job.dropped_keys.insert(fingerprint_from(key)); }},
+    Option{"min-serial", Given::once,
+           [](SignRequest& job, Value number) { job.min_serial = serial_from(number); },
+           [](VerifyRequest& job, Value number) { job.policy.min_serial = serial_from(number); }},
+    Option{"serial-file", Given::once, nullptr,
+           [](VerifyRequest& job, Value path) { job.serial_file = path_in(path); }},
+    Option{"at", Given::once, nullptr, [](VerifyRequest& job, Value when) { job.at = moment_from(when); }},
+    Option{"revoked", Given::repeatedly, nullptr,
+           [](VerifyRequest& job, Value path) { job.revoked_files.push_back(path_in(path)); }},
+    Option{"threshold", Given::once, nullptr,
+           [](VerifyRequest& job, Value number) { job.policy.threshold = threshold_in(number); }},
 };
 
 const Option& option_named(std::string_view name) {
@@ -93,6 +119,7 @@ void JobOptions::set(std::string_view name, std::string_view value) {
 SignRequest JobOptions::for_signing() const {
   auto request = request_from(given_, &Option::on_signing, "signing");
   require_argument(!descriptor_named(request.layout.bundle), "the bundle must be a file");
+  require_sense(request);
   return request;
 }
 

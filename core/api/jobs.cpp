@@ -171,7 +171,10 @@ falcongpu_status_t falcongpu_job_start_signing(falcongpu_job_t job, const falcon
     job_at(job)->start("sign", named, [&files](const JobOptions& options) {
       SignRequest request = options.for_signing();
       request.key_files.assign(files.begin(), files.end());
-      return std::bind_front(sign_files, std::move(request));
+      return [request](const SecretKeys& secret_keys, Job& started) {
+        for (const std::string& path : request.key_files) warn_if_readable_by_others(path, started.report);
+        sign_files(request, secret_keys, started);
+      };
     });
   });
 }

@@ -24,7 +24,7 @@ class KeyCache {
       return std::static_pointer_cast<Loaded>(found->loaded);
     }
     lock.unlock();
-    const std::shared_ptr<Loaded> loaded = load();
+    std::shared_ptr<Loaded> loaded = load();
     Entry entry = {handles, handles, loaded};
     std::ranges::sort(entry.sorted_handles);
     lock.lock();

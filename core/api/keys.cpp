@@ -5,7 +5,6 @@
 #include "core/api/objects.hpp"
 #include "core/base/text.hpp"
 #include "core/batch/key_generator.hpp"
-#include "core/files/output.hpp"
 #include "core/files/paths.hpp"
 #include "core/jobs/keygen.hpp"
 #include "core/keys/key_file.hpp"
@@ -15,7 +14,8 @@ namespace {
 
 const Algorithm& algorithm_argument(const char* name) {
   const Algorithm* const algorithm = algorithm_named(text_argument(name, "the algorithm"));
-  require_argument(algorithm != nullptr, "the algorithm is falcon-512 or falcon-1024, not " + excerpt(name));
+  require_argument(algorithm != nullptr,
+                   "the algorithm is falcon-512, falcon-1024 or ed25519, not " + excerpt(name));
   return *algorithm;
 }
 
@@ -48,12 +48,12 @@ void all_or_none(Handle* first, std::size_t count, Fill fill) {
   }
 }
 
-void generate(Backend& backend, unsigned threads, Degree degree, std::span<falcongpu_secret_key_t> handles) {
+void generate(Backend& backend, unsigned threads, const Algorithm& algorithm,
+              std::span<falcongpu_secret_key_t> handles) {
   std::atomic<std::size_t> next{0};
-  KeyGenerator(backend, degree, {.threads = threads, .expected_items = handles.size()})
-      .generate(handles.size(), [&](std::vector<SecretKey>&& keys) {
-        for (SecretKey& key : keys) add_key(handles[next++], std::move(key));
-      });
+  generate_keys(backend, algorithm, handles.size(), threads, [&](std::vector<SecretKey>&& keys) {
+    for (SecretKey& key : keys) add_key(handles[next++], std::move(key));
+  });
 }
 
 // With no `count` to store, there must be exactly one.
@@ -80,21 +80,18 @@ void open_keys(const KeySource& source, const char* password, Handle* keys, std:
 }
 
 KeySource keys_at(const char* path, KeyPart half) {
+  const std::string given = path_argument(path);
+  // Reading a pipe could block for good, and could not be done again once the count is known.
+  require_argument(!descriptor_named(given),
+                   "keys are loaded from a file or a folder; import those from a descriptor");
+  if (!is_folder(given)) std::ignore = InputFile(given, Links::follow);
   KeySource source;
-  read_keys(path_argument(path), half, source);
+  read_keys(given, half, source);
   return source;
 }
 
 KeySource keys_in(const void* bytes, std::size_t size) {
   return {split_keys(bytes_argument(bytes, size, "the key's bytes"), "the input")};
-}
-
-void save(const SecretBytes& pem, const char* path_given, mode_t mode) {
-  const std::string path = path_argument(path_given);
-  require_free_key_path(path);
-  OutputFile file(path, mode);
-  file.write(text_of(pem));
-  file.commit(Durable::now, Existing::refuse);
 }
 
 }  // namespace
@@ -105,8 +102,7 @@ using namespace falcongpu::api;
 
 falcongpu_status_t falcongpu_secret_key_generate(const char* algorithm, falcongpu_secret_key_t* key) {
   return call([&] {
-    all_or_none(key, 1,
-                [&](auto one) { generate(*library().cpu, 1, algorithm_argument(algorithm).degree, one); });
+    all_or_none(key, 1, [&](auto one) { generate(*library().cpu, 1, algorithm_argument(algorithm), one); });
   });
 }
 
@@ -114,11 +110,11 @@ falcongpu_status_t falcongpu_secret_key_generate_many(falcongpu_engine_t engine,
                                                       falcongpu_secret_key_t* keys, size_t count) {
   return call([&] {
     all_or_none(keys, count, [&](auto handles) {
-      const Degree degree = algorithm_argument(algorithm).degree;
+      const Algorithm& wanted = algorithm_argument(algorithm);
       const std::shared_ptr<Engine> on = library().engines.at(engine.id)->engine();
-      Backend& backend = on->backend_for({.new_keys = count});
+      Backend& backend = on->backend_for({.new_keys = wanted.is_falcon() ? count : 0});
       note_use_of(backend.name());
-      if (count != 0) generate(backend, on->threads(), degree, handles);
+      if (count != 0) generate(backend, on->threads(), wanted, handles);
     });
   });
 }
@@ -152,7 +148,8 @@ falcongpu_status_t falcongpu_secret_key_export(falcongpu_secret_key_t key, void*
   return call([&] {
     const StackWipe wipe;
     output(size, "the size");
-    copy_out(library().secret_keys.at(key.id)->key.encode(), bytes, room, size);
+    const auto object = library().secret_keys.at(key.id);
+    copy_out(object->key.ed25519() ? to_pkcs8(object->key) : object->key.encode(), bytes, room, size);
   });
 }
 
@@ -166,7 +163,7 @@ falcongpu_status_t falcongpu_secret_key_save(falcongpu_secret_key_t key, const c
     KeyCipher cipher = cipher_with(password);
     SecretBytes pem;
     append_pem(pem, library().secret_keys.at(key.id)->key, password == nullptr ? nullptr : &cipher);
-    save(pem, path, 0600);
+    write_key_file(path_argument(path), pem, 0600);
   });
 }
 
@@ -212,7 +209,9 @@ falcongpu_status_t falcongpu_public_key_export(falcongpu_public_key_t key, void*
                                                size_t* size) {
   return call([&] {
     output(size, "the size");
-    copy_out(library().public_keys.at(key.id)->key.encoded(), bytes, room, size);
+    const auto object = library().public_keys.at(key.id);
+    copy_out(object->key.ed25519() ? ByteView(to_spki(object->key)) : object->key.encoded(), bytes, room,
+             size);
   });
 }
 
@@ -220,7 +219,7 @@ falcongpu_status_t falcongpu_public_key_save(falcongpu_public_key_t key, const c
   return call([&] {
     SecretBytes pem;
     append_pem(pem, library().public_keys.at(key.id)->key);
-    save(pem, path, 0666);
+    write_key_file(path_argument(path), pem, 0666);
   });
 }
 
@@ -229,7 +228,8 @@ falcongpu_status_t falcongpu_public_key_describe(falcongpu_public_key_t key, fal
     output(info, "the description");
     const auto object = library().public_keys.at(key.id);
     info->algorithm = object->key.algorithm().name.data();
-    info->signature_size = object->key.algorithm().sizes().padded_signature;
+    info->signature_size = object->key.ed25519() ? Ed25519Key::kSignatureBytes
+                                                 : object->key.algorithm().sizes().padded_signature;
     std::ranges::copy(object->key.fingerprint(), info->fingerprint);
   });
 }

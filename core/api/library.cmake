@@ -10,7 +10,6 @@ set_target_properties(falcongpu_library PROPERTIES OUTPUT_NAME falcongpu EXPORT_
                       VERSION 1.0.0 SOVERSION 1 LINK_DEPENDS "${exports}"
                       LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}"
                       PUBLIC_HEADER "${CMAKE_CURRENT_LIST_DIR}/falcongpu.h")
-target_compile_definitions(falcongpu_library PRIVATE FALCONGPU_VERSION="${PROJECT_VERSION}")
 target_include_directories(falcongpu_library INTERFACE "$<BUILD_INTERFACE:${CMAKE_CURRENT_LIST_DIR}>")
 target_link_libraries(falcongpu_library PRIVATE falcongpu_jobs)
 # It is never unloaded, because its handlers for fork() and exit() stay.

@@ -31,6 +31,15 @@ struct Loaded {
 using LoadedSigner = Loaded<SecretKey, Signer>;
 using LoadedVerifier = Loaded<PublicKey, Verifier>;
 
+template <class Key, class Handle>
+NamedKeys<Key> falcon_keys(const Handle* first, std::size_t count) {
+  NamedKeys<Key> keys(first, count);
+  for (const auto& object : keys.objects) {
+    if (object->key.ed25519()) require_falcon({&object->key.algorithm()});
+  }
+  return keys;
+}
+
 // One call's keys and messages, and where they will run.
 template <class Key>
 class BatchCall {
@@ -92,6 +101,10 @@ ByteList list_argument(const falcongpu_list_t* pointer, std::string_view noun, s
   const falcongpu_list_t& list = argument(pointer, concat("the list of ", noun, "s"));
   require_count(list.count, noun, count, other);
   require_argument(list.rows == nullptr || list.pointers == nullptr, "a list has rows or pointers, not both");
+  // Or a list whose size was left out would have only empty messages signed, and any change to them pass.
+  require_argument(
+      count == 0 || list.size != 0 || list.sizes != nullptr || (list.stride == 0 && list.pointers == nullptr),
+      "a list needs a size or sizes");
   require_argument(list.stride <= PTRDIFF_MAX / std::max<std::size_t>(count, 1),
                    "the rows are larger than any memory");
   return {count, static_cast<const u8*>(list.rows), list.stride, list.pointers, list.size, list.sizes};
@@ -138,7 +151,7 @@ falcongpu_status_t falcongpu_sign(falcongpu_secret_key_t key, const void* messag
                                   void* signature, size_t room, size_t* size) {
   return call([&] {
     output(size, "the size");
-    const NamedKeys<SecretKey> keys(&key, 1);
+    const auto keys = falcon_keys<SecretKey>(&key, 1);
     const ByteList one = list_of_one(message, message_size, "the message");
     require_room(room_for_signature(keys.objects.front()->key), room, size);
     const SignatureRows out = {&argument(static_cast<u8*>(signature), "the signature"), room, size};
@@ -155,7 +168,7 @@ falcongpu_status_t falcongpu_verify(falcongpu_public_key_t key, const void* mess
                                     const void* signature, size_t signature_size) {
   return call([&] {
     const ByteList one = list_of_one(message, message_size, "the message");
-    LoadedVerifier loaded(nullptr, {&key, 1}, *library().cpu, Plan{.batch = 1});
+    LoadedVerifier loaded(nullptr, falcon_keys<PublicKey>(&key, 1), *library().cpu, Plan{.batch = 1});
     bool valid = false;
     verify_messages({one, kOnlyKey, library().session, 1},
                     list_of_one(signature, signature_size, "the signature"), loaded.user, &valid);
@@ -173,7 +186,7 @@ falcongpu_status_t falcongpu_sign_many(falcongpu_engine_t engine, const falcongp
     all_or_nothing(array_argument(sizes, count, "the array of sizes"), [&] {
       const ByteList list = list_argument(messages, "message", count, "signature");
       if (key_count != 1) require_count(key_count, "key", count, "message");
-      NamedKeys<SecretKey> named(keys, key_count);
+      auto named = falcon_keys<SecretKey>(keys, key_count);
       for (const auto& object : named.objects) {
         const u32 room = room_for_signature(object->key);
         if (stride < room)
@@ -201,7 +214,8 @@ falcongpu_status_t falcongpu_verify_many(falcongpu_engine_t engine, const falcon
       const ByteList list = list_argument(messages, "message", count, "verdict");
       const ByteList signed_by = list_argument(signatures, "signature", count, "message");
       if (key_count != 1) require_count(key_count, "key", count, "message");
-      BatchCall<PublicKey> batch(engine, {keys, key_count}, list, {.verifications = count}, 128);
+      BatchCall<PublicKey> batch(engine, falcon_keys<PublicKey>(keys, key_count), list,
+                                 {.verifications = count}, 128);
       std::vector<std::shared_ptr<void>> pins;
       const std::size_t pinned =
           std::min(pin_rows(list, batch.backend(), pins), pin_rows(signed_by, batch.backend(), pins));

@@ -34,7 +34,7 @@ class EngineObject : public Object {
 
   // CUDA does not survive a fork, so a child has only the CPU.
   [[nodiscard]] EngineOptions options() const;
-  [[nodiscard]] std::shared_ptr<Engine> engine() { return engine_.get(options(), every_algorithm()); }
+  [[nodiscard]] std::shared_ptr<Engine> engine() { return engine_.get(options(), every_falcon()); }
 
  private:
   EngineOptions options_;

@@ -14,6 +14,7 @@ enum class Code : u8 {
   // Keys
   not_a_key, key_damaged, pem_damaged, key_unsound, other_algorithm, secret_key_given, public_key_given,
   key_file_too_large, wrong_password, unknown_cipher, key_unnamed, key_exists, too_many_keys, key_among_files,
+  key_lacks_header, needs_falcon_key, key_names_unusable, key_file_has_text, key_readable,
   // Lines, records and lists
   malformed, unknown_format, no_records, list_malformed, list_too_large, list_damaged, list_compressed,
   list_openpgp, list_signify, list_is_bundle, list_is_key, list_foreign, list_markdown, list_comments,
@@ -27,12 +28,14 @@ enum class Code : u8 {
   // Signing
   raw_takes_one_key, reserved_prefix, in_the_way, not_a_bundle, shifted_name, hash_not_listed,
   sidecar_too_large, sidecar_contended, fragile_folder, link_leaves_root, shared_sidecar, orphans,
-  dropped_lines, format_raised, bundle_not_written,
+  dropped_lines, format_raised, bundle_not_written, dropped_note, dropped_serial, lowered_serial, dropped_expiry,
+  replaced_raw, removed_names, nothing_dropped, not_new, no_old_bundle, old_bundle_rejected, needs_min_serial,
   // Verifying
   not_signed, no_raw_signature, not_in_bundle, signature_named, lone_signature, left_by_killed_run, untrusted,
   damaged_signature, forged, raw_forged, bundle_forged, shards_not_joined, link_followed, renamed_operand,
   renamed_by_root, renamed, wrong_note, differs_from_list, in_release_differs, signed_but_absent,
-  listed_but_absent, orphan,
+  listed_but_absent, orphan, too_few_signers, revoked, expired, too_old, too_few_keys, revoked_list_damaged,
+  serial_file_damaged, serial_file_misplaced, bundle_lies_there,
   count,
 };
 // clang-format on

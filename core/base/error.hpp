@@ -40,6 +40,12 @@ class FileError : public Error {
   [[nodiscard]] bool absent() const { return code() == Code::absent; }
 };
 
+// A whole job cannot go on, because something that it builds on is not to be trusted.
+class Rejection : public Error {
+ public:
+  using Error::Error;
+};
+
 // In a catch block: the exception as a message.
 Explanation explain_current_exception();
 

@@ -71,13 +71,19 @@ void append_base64(std::string& out, ByteView bytes) {
   EVP_EncodeBlock(reinterpret_cast<u8*>(out.data() + at), bytes.data(), static_cast<int>(bytes.size()));
 }
 
-std::optional<Bytes> from_base64(std::string_view text) {
+std::optional<std::size_t> decode_base64(std::string_view text, std::span<u8> room) {
   const std::size_t padding = text.size() - std::min(text.find('='), text.size());
   if (text.size() % 4 != 0 || padding > 2 || (padding == 2 && text.back() != '=')) return std::nullopt;
+  const int size = EVP_DecodeBlock(room.data(), bytes_of(text).data(), static_cast<int>(text.size()));
+  if (size != static_cast<int>(text.size() / 4 * 3)) return std::nullopt;
+  return static_cast<std::size_t>(size) - padding;
+}
+
+std::optional<Bytes> from_base64(std::string_view text) {
   Bytes bytes(text.size() / 4 * 3);
-  const int size = EVP_DecodeBlock(bytes.data(), bytes_of(text).data(), static_cast<int>(text.size()));
-  if (size != static_cast<int>(bytes.size())) return std::nullopt;
-  bytes.resize(bytes.size() - padding);
+  const std::optional<std::size_t> size = decode_base64(text, bytes);
+  if (!size) return std::nullopt;
+  bytes.resize(*size);
   return bytes;
 }
 

@@ -16,6 +16,8 @@ bool is_hex(std::string_view text);
 void append_base64(std::string& out, ByteView bytes);
 // Padded base64 with nothing else in it.
 std::optional<Bytes> from_base64(std::string_view text);
+// The same into three bytes of room for every four digits. Gives the size.
+std::optional<std::size_t> decode_base64(std::string_view text, std::span<u8> room);
 
 bool is_utf8(std::string_view text);
 

@@ -81,14 +81,21 @@ std::vector<SecretKey> KeyGenerator::make_batch(u32 wanted, SignQueue& trial) {
   return keys;
 }
 
+void generate_keys(Backend& backend, const Algorithm& algorithm, u64 count, unsigned threads,
+                   const KeyGenerator::Callback& take) {
+  if (algorithm.is_falcon())
+    return KeyGenerator(backend, algorithm.degree, {.threads = threads, .expected_items = count})
+        .generate(count, take);
+  parallel_for(count, threads, [&take](std::size_t /*index*/) { take({SecretKey::generate_ed25519()}); });
+}
+
 SecretKeys generate_keys(Backend& backend, Degree degree, u64 count, unsigned threads) {
   SecretKeys ring;
   std::mutex mutex;
-  KeyGenerator(backend, degree, {.threads = threads, .expected_items = count})
-      .generate(count, [&](std::vector<SecretKey>&& keys) {
-        const std::lock_guard lock(mutex);
-        for (SecretKey& key : keys) ring.add(std::move(key));
-      });
+  generate_keys(backend, algorithm_of(degree), count, threads, [&](std::vector<SecretKey>&& keys) {
+    const std::lock_guard lock(mutex);
+    for (SecretKey& key : keys) ring.add(std::move(key));
+  });
   return ring;
 }
 

@@ -28,6 +28,9 @@ class KeyGenerator {
   Signer signer_;
 };
 
+// Ed25519 keys are made by the threads themselves.
+void generate_keys(Backend& backend, const Algorithm& algorithm, u64 count, unsigned threads,
+                   const KeyGenerator::Callback& take);
 SecretKeys generate_keys(Backend& backend, Degree degree, u64 count, unsigned threads);
 
 }  // namespace falcongpu

@@ -1,4 +1,4 @@
-// A ring's keys parted by degree, since a batch has one degree.
+// A ring's keys parted by degree, since a batch has one degree. Ed25519 keys go in no batch.
 #pragma once
 
 #include "core/keys/key.hpp"
@@ -13,7 +13,7 @@ struct KeyTable {
   explicit KeyTable(const KeyRing<Key>& ring) {
     for (const Key& key : ring) {
       place.push_back(static_cast<u32>(by_degree[key.degree()].size()));
-      by_degree[key.degree()].push_back(&key);
+      if (key.algorithm().is_falcon()) by_degree[key.degree()].push_back(&key);
     }
   }
 };

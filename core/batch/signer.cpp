@@ -69,6 +69,13 @@ Signer::Signer(Backend& backend, const SecretKeys& keys, const Plan& plan, std::
   }
 }
 
+std::size_t Signer::under_way_on_a_thread() const {
+  std::size_t items = 0;
+  for (const std::unique_ptr<SlotPool>& pool : pools_.values)
+    items = std::max<std::size_t>(items, pool ? pool->batch_size() * pool->slots_per_thread() : 0);
+  return items;
+}
+
 // The batches of one degree.
 class SignQueue::OfDegree final : Batcher::Handler {
  public:
@@ -195,6 +202,8 @@ SignQueue::SignQueue(Signer& signer, Callback callback, SignTuning tuning)
 SignQueue::~SignQueue() = default;
 
 void SignQueue::add(KeyIndex key, ByteView message, Ticket ticket) {
+  if (const std::optional<Ed25519Key>& other = signer_.keys_[key].ed25519())
+    return callback_(ticket, other->sign(message));
   put(request_for(key, Input::message, ticket), {}, message);
   put_retries();
 }

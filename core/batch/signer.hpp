@@ -30,6 +30,8 @@ class Signer {
   // Those of that key's batches.
   [[nodiscard]] const SlotPool& pool(KeyIndex key) const { return *pools_[keys_.at(key).degree()]; }
   [[nodiscard]] u32 batch_size(KeyIndex key) const { return pool(key).batch_size(); }
+  // The most items of one key that a thread's batches hold.
+  [[nodiscard]] std::size_t under_way_on_a_thread() const;
 
  private:
   friend class SignQueue;
@@ -60,6 +62,7 @@ class SignQueue {
   SignQueue& operator=(const SignQueue&) = delete;
   ~SignQueue();
 
+  // Only this one takes an Ed25519 key too, whose signature comes back at once.
   void add(KeyIndex key, ByteView message, Ticket ticket);
   // For a signer without keys. The key must last until its signature is back.
   void add_with_key(const SecretKey& key, ByteView message, Ticket ticket);

@@ -27,6 +27,8 @@ VerifyQueue::VerifyQueue(Verifier& verifier, Callback callback)
 }
 
 void VerifyQueue::add(KeyIndex key, ByteView message, ByteView signature, Ticket ticket) {
+  if (const std::optional<Ed25519Key>& other = verifier_.keys_[key].ed25519())
+    return callback_(ticket, other->verify(message, signature));
   Item item{};
   item.key = verifier_.table_.place[key];
   put(verifier_.keys_[key].degree(), {item, ticket}, {}, message, signature);

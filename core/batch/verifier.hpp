@@ -50,6 +50,7 @@ class VerifyQueue final : Batcher::Handler {
   VerifyQueue& operator=(const VerifyQueue&) = delete;
   ~VerifyQueue() = default;
 
+  // Only this one takes an Ed25519 key too.
   void add(KeyIndex key, ByteView message, ByteView signature, Ticket ticket);
   // For a message that streams past. The signature must be well formed.
   static MessageHasher begin_message(ByteView signature) {

@@ -47,7 +47,9 @@ std::unique_ptr<Backend> tested_gpus(const EngineOptions& options, const Algorit
   std::vector<std::unique_ptr<Backend>> gpus(options.devices.size());
   parallel_for(gpus.size(), static_cast<unsigned>(gpus.size()), [&](std::size_t index) {
     gpus[index] = make_gpu_backend(options.devices[index], options.block_threads);
-    for (const Algorithm* algorithm : algorithms) run_self_test(*gpus[index], algorithm->degree);
+    for (const Algorithm* algorithm : algorithms) {
+      if (algorithm->is_falcon()) run_self_test(*gpus[index], algorithm->degree);
+    }
   });
   return join_backends(std::move(gpus));
 }

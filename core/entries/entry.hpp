@@ -8,7 +8,8 @@
 namespace falcongpu {
 
 // How a file came to be in the job, which decides how it is opened and what its absence means.
-enum class Origin : u8 { walked_file, walked_link, operand, listed };
+// One that is `kept` is only a name in the bundle that a run adds to, and is never opened.
+enum class Origin : u8 { walked_file, walked_link, operand, listed, kept };
 
 // Why an entry is not among the files. See falcongpu(1), WHAT IS CHECKED.
 enum class Skip : u8 {
@@ -44,6 +45,9 @@ struct Entry {
   [[nodiscard]] std::string_view name() const { return std::string_view(path).substr(name_at); }
   [[nodiscard]] InputFile open(Opener* opener = nullptr) const {
     return {path, origin == Origin::walked_file ? Links::refuse : Links::follow, opener};
+  }
+  [[nodiscard]] bool will_be_opened() const {
+    return !settled && origin != Origin::walked_link && origin != Origin::kept;
   }
   [[nodiscard]] bool has_listed_digest() const { return listed && listed->digest; }
   // The kind of that digest, if there is one.

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/base/error.hpp"
-#include "core/keys/key.hpp"
+#include "core/entries/endorsement.hpp"
 
 namespace falcongpu {
 
@@ -12,6 +12,10 @@ enum class Status : u8 {
   newly_signed,
   unchanged,
   valid,
+  too_few_signers,
+  revoked,
+  expired,
+  too_old,
   wrong_note,
   renamed,
   changed,
@@ -24,6 +28,9 @@ enum class Status : u8 {
 };
 inline constexpr std::size_t kStatuses = static_cast<std::size_t>(Status::error) + 1;
 
+// What a new signature is to the one that its key had made before, under that name.
+enum class Change : u8 { first, same_content, replaced };
+
 struct Finding {
   Status status;
   Explanation why = {};
@@ -31,10 +38,12 @@ struct Finding {
 
 struct Outcome {
   Status status = Status::pending;
+  Change change = Change::first;
   std::optional<Fingerprint> key;
   std::optional<Digest> digest;
   std::optional<u64> size;
-  std::unique_ptr<Explanation> why;  // absent where the run's own error explains it
+  std::unique_ptr<Explanation> why;          // absent where the run's own error explains it
+  const Endorsement* endorsement = nullptr;  // which the report keeps
 
   void conclude(Finding finding) {
     status = finding.status;

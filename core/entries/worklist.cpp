@@ -79,8 +79,7 @@ void Worklist::measure(Measure when, const Context& context) {
     u64 sum = 0;
     for (std::size_t index = part * kStretch; index < std::min((part + 1) * kStretch, size()); ++index) {
       const Entry& entry = entries_[index];
-      const u64 bytes =
-          entry.settled || entry.origin == Origin::walked_link ? 0 : opener.size_of_file(entry.path);
+      const u64 bytes = entry.will_be_opened() ? opener.size_of_file(entry.path) : 0;
       if (bytes >= kLargeFile) found.push_back({index, bytes});
       sum += bytes;
     }
@@ -95,8 +94,7 @@ void Worklist::measure(Measure when, const Context& context) {
 }
 
 void Worklist::try_ahead(std::size_t index, const std::function<std::optional<Content>()>& read) try {
-  const Entry& entry = entries_[index];
-  if (was_read(index) || entry.settled || entry.origin == Origin::walked_link) return;
+  if (was_read(index) || !entries_[index].will_be_opened()) return;
   if (const std::optional<Content> content = read()) keep(index, *content);
 } catch (const FileError&) {
   // It fails again in its turn.

@@ -75,6 +75,13 @@ OutputFile::~OutputFile() {
   if (!temporary_.empty()) unlink(temporary_.c_str());
 }
 
+void OutputFile::take_owner_and_mode_of(const struct stat& old) {
+  const bool has_group =
+      fchown(descriptor(), old.st_uid, old.st_gid) == 0 || fchown(descriptor(), -1, old.st_gid) == 0;
+  // Another group must not get the old one's rights, and some file systems have no modes.
+  std::ignore = fchmod(descriptor(), old.st_mode & (has_group ? 0777 : 0707));
+}
+
 void OutputFile::write(std::string_view bytes) {
   constexpr u64 kWorthSending = u64{8} << 20;
   write_all(descriptor(), bytes, path_);

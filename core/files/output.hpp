@@ -27,6 +27,8 @@ class OutputFile {
 
   [[nodiscard]] int descriptor() const { return file_.descriptor().get(); }
   [[nodiscard]] const std::string& temporary_path() const { return temporary_; }
+  // Those of the file that it will replace. The owner stays ours where we may not give it away.
+  void take_owner_and_mode_of(const struct stat& old);
   void write(std::string_view bytes);
   void commit(Durable durable, Existing existing = Existing::replace);
   // These two give false, and change nothing, if another run got there first.

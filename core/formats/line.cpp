@@ -1,6 +1,7 @@
 #include "core/formats/line.hpp"
 
 #include <algorithm>
+#include <charconv>
 #include <nlohmann/json.hpp>
 
 #include "core/base/text.hpp"
@@ -19,7 +20,9 @@ struct Members {
   std::string_view hash;
   std::string_view digest;
   std::string_view note;
-  std::string_view sig;
+  std::optional<std::string_view> serial = {};  // as JSON writes it
+  std::optional<std::string_view> expires = {};
+  std::string_view sig = {};
 };
 
 template <class Maybe>
@@ -35,27 +38,51 @@ std::optional<Kind> kind_named(std::string_view name) {
   return std::nullopt;
 }
 
-// The rest of format 2 is left to a later version, so such a line is neither trusted nor taken for damaged.
-[[noreturn]] void refuse_as_later(std::string_view what) {
-  throw Error(Code::unknown_format, concat("this version cannot check a ", kFormat2, " line with ", what));
-}
+std::string_view name_of(Format format) { return format == Format::first ? kFormat1 : kFormat2; }
 
 HashKind hash_of(const Members& members) {
   const std::optional<HashKind> hash = hash_named(members.hash);
-  if (hash && format_for(*hash) == members.format) return *hash;
-  if (members.format == kFormat2) refuse_as_later("the hash " + excerpt(members.hash));
+  if (hash && (!is_tree(*hash) || members.format == kFormat2)) return *hash;
+  if (members.format == kFormat2) {  // a later version's, which is neither trusted nor taken for damaged
+    throw Error(Code::unknown_format, concat("this version cannot check a ", kFormat2, " line with the hash ",
+                                             excerpt(members.hash)));
+  }
   throw Error(Code::malformed,
               concat("unknown hash ", excerpt(members.hash), hash ? " for this format" : ""));
 }
 
+Validity validity_in(const Members& members) {
+  Validity validity;
+  if (const std::optional<std::string_view> digits = members.serial) {
+    validity.serial = parse_number(*digits);
+    if (!validity.serial || validity.serial > kLargestSerial ||
+        (digits->size() > 1 && digits->front() == '0'))
+      throw Error(Code::malformed,
+                  concat("the serial ", excerpt(*digits), " is not a whole number below 2^53"));
+  }
+  if (members.expires) validity.expires = Time::from_text(*members.expires);
+  if (members.expires && !validity.expires)
+    throw Error(Code::malformed,
+                concat("the expiry ", excerpt(*members.expires), " is not of the form 2027-03-01T00:00:00Z"));
+  return validity;
+}
+
 Line line_from(const Members& members) {
   Line line{};
-  if (members.format == kFormat2 && algorithm_named(members.alg) == nullptr)
-    refuse_as_later("the alg " + excerpt(members.alg));
-  line.algorithm = &known(algorithm_named(members.alg), "alg", members.alg);
+  const Algorithm* const algorithm = algorithm_named(members.alg);
+  line.algorithm = algorithm != nullptr ? algorithm : &kUnknownAlgorithm;
+  line.format = members.format == kFormat1 ? Format::first : Format::second;
   line.kind = known(kind_named(members.kind), "kind", members.kind);
   if (!from_hex(members.key, line.key)) throw Error(Code::malformed, "the key is not 64 hex digits");
   const HashKind hash = hash_of(members);
+  line.terms.validity = validity_in(members);
+  if (algorithm != nullptr && line.format != format_for(*algorithm, hash, line.terms.validity)) {
+    throw Error(
+        Code::malformed,
+        line.format == Format::first
+            ? concat("an Ed25519 line must have the format ", kFormat2)
+            : concat("a ", kFormat2, " line must have a serial, an expiry, a tree hash or an Ed25519 key"));
+  }
   if (is_tree(hash) && line.kind != Kind::file)
     throw Error(Code::malformed, concat("a ", name_of(line.kind), " cannot have a tree hash"));
   const std::optional<Digest> digest = Digest::from_hex(hash, members.digest);
@@ -71,7 +98,7 @@ Line line_from(const Members& members) {
   if (!signature) throw Error(Code::malformed, "the member sig is not base64");
   line.signature = std::move(*signature);
   line.name = members.name;
-  line.note = members.note;
+  line.terms.note = members.note;
   return line;
 }
 
@@ -83,12 +110,21 @@ std::string_view name_of(Kind kind) {
 }
 
 void append_statement(Bytes& out, const Fingerprint& key, const Claim& claim) {
-  const std::array fields = {bytes_of(name_of(claim.kind)), bytes_of(claim.name),
-                             bytes_of(name_of(claim.digest.kind)), claim.digest.bytes(),
-                             bytes_of(claim.note)};
-  const std::string_view format = format_for(claim.digest.kind);
-  constexpr std::size_t kNoSerialOrExpiry = 4;  // two lengths of zero
-  std::size_t size = format.size() + 1 + key.size() + (is_tree(claim.digest.kind) ? kNoSerialOrExpiry : 0);
+  std::array<char, 20> digits;
+  const Validity& validity = claim.validity;
+  const std::string_view serial(
+      digits.data(),
+      validity.serial ? std::to_chars(digits.begin(), digits.end(), *validity.serial).ptr : digits.data());
+  const std::array all = {bytes_of(name_of(claim.kind)),
+                          bytes_of(claim.name),
+                          bytes_of(name_of(claim.digest.kind)),
+                          claim.digest.bytes(),
+                          bytes_of(claim.note),
+                          bytes_of(serial),
+                          bytes_of(validity.expires ? validity.expires->text() : "")};
+  const auto fields = std::span(all).first(claim.format == Format::first ? 5 : 7);
+  const std::string_view format = name_of(claim.format);
+  std::size_t size = format.size() + 1 + key.size();
   for (const ByteView field : fields) {
     if (field.size() > kLongestField)
       throw Error(Code::malformed, "a name or note is longer than 65,535 bytes");
@@ -113,9 +149,10 @@ Bytes statement_of(const Fingerprint& key, const Claim& claim) {
 
 std::string format_line(const PublicKey& key, const Claim& claim, ByteView signature) {
   std::string line;
-  line.reserve(340 + claim.name.size() + claim.note.size() + signature.size() * 4 / 3);
+  line.reserve((claim.validity == Validity() ? 340 : 400) + claim.name.size() + claim.note.size() +
+               signature.size() * 4 / 3);
   line.append(R"({"format":")")
-      .append(format_for(claim.digest.kind))
+      .append(name_of(claim.format))
       .append(R"(","alg":")")
       .append(key.algorithm().name)
       .append(R"(","key":")");
@@ -126,6 +163,7 @@ std::string format_line(const PublicKey& key, const Claim& claim, ByteView signa
   append_hex(line, claim.digest.bytes());
   line += R"(","note":)";
   append_json_string(line, claim.note);
+  append_validity_members(line, claim.validity);
   line += R"(,"sig":")";
   append_base64(line, signature);
   line += "\"}\n";
@@ -135,11 +173,20 @@ std::string format_line(const PublicKey& key, const Claim& claim, ByteView signa
 Line parse_line(std::string_view text) {
   if (text.size() > kLongestLine) throw Error(Code::malformed, "the line is longer than 1 MiB");
   ExactScanner scanner(text);
-  const Members members = {scanner.string_after(R"({"format":")"), scanner.string_after(R"(,"alg":")"),
-                           scanner.string_after(R"(,"key":")"),    scanner.string_after(R"(,"kind":")"),
-                           scanner.string_after(R"(,"name":")"),   scanner.string_after(R"(,"hash":")"),
-                           scanner.string_after(R"(,"digest":")"), scanner.string_after(R"(,"note":")"),
-                           scanner.string_after(R"(,"sig":")")};
+  Members members = {scanner.string_after(R"({"format":")"), scanner.string_after(R"(,"alg":")"),
+                     scanner.string_after(R"(,"key":")"),    scanner.string_after(R"(,"kind":")"),
+                     scanner.string_after(R"(,"name":")"),   scanner.string_after(R"(,"hash":")"),
+                     scanner.string_after(R"(,"digest":")"), scanner.string_after(R"(,"note":")")};
+  if (constexpr std::string_view kSerial = R"(,"serial":)";
+      members.format == kFormat2 && scanner.rest().starts_with(kSerial)) {
+    scanner.skip(kSerial);
+    members.serial = scanner.rest().substr(0, scanner.rest().find_first_not_of("0123456789"));
+    scanner.skip(*members.serial);
+  }
+  if (constexpr std::string_view kExpires = R"(,"expires":")";
+      members.format == kFormat2 && scanner.rest().starts_with(kExpires))
+    members.expires = scanner.string_after(kExpires);
+  members.sig = scanner.string_after(R"(,"sig":")");
   const bool ours = members.format == kFormat1 || members.format == kFormat2;
   return ours && scanner.ends_with_only("}") ? line_from(members) : parse_line_generally(text);
 }
@@ -154,14 +201,16 @@ Line parse_line_generally(std::string_view text) {
     throw Error(Code::unknown_format, concat("unknown format ", excerpt(format), "; this version reads ",
                                              kFormat1, " and ", kFormat2));
   }
-  if (format == kFormat2 && object.contains("serial")) refuse_as_later("a serial");
-  if (format == kFormat2 && object.contains("expires")) refuse_as_later("an expiry");
+  // In the first format they are unknown members, and nothing signs them.
+  const auto has = [&](const char* name) { return format == kFormat2 && object.contains(name); };
+  const std::string serial = has("serial") ? object["serial"].dump(-1, ' ', true) : "";
   const bool encoded = object.contains("name_base64");
   if (encoded && object.contains("name")) throw Error(Code::malformed, "it has both name and name_base64");
   const Bytes decoded = encoded ? base64_member(object, "name_base64") : Bytes();
   return line_from({format, member("alg"), member("key"), member("kind"),
                     encoded ? text_of(decoded) : member("name"), member("hash"), member("digest"),
-                    member("note"), member("sig")});
+                    member("note"), has("serial") ? std::optional<std::string_view>(serial) : std::nullopt,
+                    has("expires") ? std::optional(member("expires")) : std::nullopt, member("sig")});
 }
 
 std::optional<std::string_view> LineCutter::next() {

@@ -4,14 +4,18 @@
 #include "core/base/error.hpp"
 #include "core/base/hash.hpp"
 #include "core/base/text.hpp"
-#include "core/keys/key.hpp"
+#include "core/formats/terms.hpp"
 
 namespace falcongpu {
 
-// A line has the second format only if it says what the first cannot.
+enum class Format : u8 { first, second };
 inline constexpr std::string_view kFormat1 = "falcongpu/1";
 inline constexpr std::string_view kFormat2 = "falcongpu/2";
-constexpr std::string_view format_for(HashKind hash) { return is_tree(hash) ? kFormat2 : kFormat1; }
+
+// A line has the second format only if it says what the first cannot.
+inline Format format_for(const Algorithm& algorithm, HashKind hash, const Validity& validity) {
+  return is_tree(hash) || validity != Validity() || algorithm == kEd25519 ? Format::second : Format::first;
+}
 
 // Raw messages may not start with this, or one could pass for a statement.
 inline constexpr std::string_view kReservedPrefix = "falcongpu/";
@@ -26,6 +30,15 @@ struct Claim {
   std::string_view name;
   Digest digest;
   std::string_view note;
+  Validity validity = {};
+  Format format = Format::first;
+
+  // What a key of that algorithm would sign.
+  static Claim of(const Algorithm& algorithm, Kind kind, std::string_view name, const Digest& digest,
+                  const Terms& terms) {
+    return {kind,       name,           digest,
+            terms.note, terms.validity, format_for(algorithm, digest.kind, terms.validity)};
+  }
 
   bool operator==(const Claim&) const = default;
 };
@@ -36,10 +49,11 @@ struct Line {
   Kind kind;
   std::string name;
   Digest digest;
-  std::string note;
+  Terms terms;
+  Format format;
   Bytes signature;
 
-  [[nodiscard]] Claim claim() const { return {kind, name, digest, note}; }
+  [[nodiscard]] Claim claim() const { return {kind, name, digest, terms.note, terms.validity, format}; }
 };
 
 void append_statement(Bytes& out, const Fingerprint& key, const Claim& claim);

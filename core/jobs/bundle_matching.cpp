@@ -13,7 +13,7 @@ namespace {
 
 // What the tries with each key share.
 struct Comparison {
-  const Policy& policy;
+  const Policy& policy;  // for one key by itself
   const Filter& filter;
   const Listing& listing;
   Worklist& files;
@@ -110,7 +110,8 @@ class Matching {
 
   void decide_by(const BundleLine& line, std::size_t index, ContentReader& reader) try {
     const Content content = run_.files.read(index, HashSet(line.digest.kind), reader);
-    report_.outcomes[index] = decide(run_.files[index], content, {{line.attestation()}}, run_.policy);
+    report_.outcomes[index] =
+        decide(run_.files[index], content, {{line.attestation()}}, run_.policy).kept_in(report_.endorsements);
   } catch (const FileError& error) {
     report_.outcomes[index].conclude(run_.files[index].finding_for(error));
   }
@@ -123,18 +124,62 @@ class Matching {
   std::set<const BundleLine*> used_;
 };
 
-// Returns the files that are missing under the key that counts.
-Entries match_any(const std::vector<const KeyLines*>& candidates, const Comparison& run) {
+// Gives each valid file the verdict on the whole set.
+void conclude_by_votes(const VoteCount& count, Job& job) {
+  Report& report = job.report;
+  report.endorsement = report.endorsements.keep(count.endorsement);
+  if (count.shortfall && report.entries.empty())
+    report.errors.push_back({Exit::rejected, count.shortfall->why});
+  if (count.endorsement.signers.size() == 1 && !count.shortfall) return;  // as each file has it already
+  for (Outcome& outcome : report.outcomes) {
+    if (outcome.status != Status::valid) continue;
+    outcome.key = count.endorsement.signers.front();
+    outcome.endorsement = report.endorsement;
+    if (count.shortfall) outcome.conclude(*count.shortfall);
+  }
+}
+
+// Each key accepts the whole set or not at all. Returns the files that are missing under the key that counts.
+Entries match_all(const std::vector<const KeyLines*>& candidates, const Policy& policy,
+                  const Comparison& run) {
   Report& report = run.job.report;
-  if (candidates.size() == 1) return Matching(*candidates.front(), run).run();  // which spares the counting
   Entries missing;
-  try_keys(candidates.size(), [&](std::size_t key) {
-    std::ranges::generate(report.outcomes, [] { return Outcome(); });
-    missing = Matching(*candidates[key], run).run();
-    const Tally tally = report.tally();
-    return missing.size() + report.entries.size() - tally.pending -
-           tally.counts.at(static_cast<std::size_t>(Status::valid));
-  });
+  const KeyLines* shown = nullptr;
+  const auto show = [&](const KeyLines* lines) {
+    if (shown == lines) return;
+    if (shown != nullptr) std::ranges::generate(report.outcomes, [] { return Outcome(); });
+    missing = Matching(*(shown = lines), run).run();
+  };
+  const auto objection_to = [&policy](const KeyLines* lines) {
+    return objection_to_signer(lines->key, lines->terms().validity, policy);
+  };
+  const auto fails = [&report](std::size_t index) {
+    return report.outcome_of(index).status != Status::valid &&
+           report.outcome_of(index).status != Status::pending;
+  };
+  std::vector<Vote> votes;
+  std::map<Fingerprint, const KeyLines*> voters;
+  std::map<std::pair<std::size_t, std::size_t>, const KeyLines*> by_distance;
+  for (const KeyLines* lines : candidates) {
+    show(lines);
+    const std::optional<Finding> objection = objection_to(lines);
+    const std::size_t misses =
+        missing.size() + places_where(report.entries.size(), run.job.threads, fails).size();
+    by_distance.try_emplace({misses, distance_of(objection ? objection->status : Status::wrong_note)}, lines);
+    if (misses != 0 || objection) continue;
+    votes.push_back({lines->key, lines->terms().note, lines->terms().validity});
+    voters[lines->key] = lines;
+  }
+  if (votes.empty()) {
+    show(by_distance.begin()->second);
+    // An empty shard has no file to carry it.
+    if (by_distance.begin()->first.first == 0)
+      report.errors.push_back({Exit::rejected, objection_to(shown).value().why});
+    return missing;
+  }
+  const VoteCount count = count_votes(votes, policy);
+  show(voters.at(count.endorsement.signers.front()));
+  conclude_by_votes(count, run.job);
   return missing;
 }
 
@@ -165,8 +210,13 @@ void match_bundle(std::vector<const KeyLines*> candidates, const VerifyRequest& 
   }
   report.add(std::move(named));
   const Filter filter(request, {Intent::verify});
-  Entries missing = match_any(candidates, {request.policy, filter, listing, files, job,
-                                           candidates.size() > 1 ? Keep::yes : Keep::no});
+  Policy alone = request.policy;
+  alone.threshold = 1;
+  alone.ed25519_keys.clear();
+  alone.keeps_serials = false;
+  Entries missing =
+      match_all(candidates, request.policy,
+                {alone, filter, listing, files, job, candidates.size() > 1 ? Keep::yes : Keep::no});
   for (std::size_t index = report.entries.size(); index-- > listed;) {  // those that only another key names
     if (report.outcomes[index].status != Status::pending) continue;
     skip(report.entries[index]);

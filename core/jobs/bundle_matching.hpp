@@ -7,8 +7,7 @@
 
 namespace falcongpu {
 
-// Tries each key until the files match one, reading no file twice for one hash. Failing that, the nearest
-// miss is what stays in the report.
+// Tries each key, reading no file twice for one hash. If none accepts, the nearest miss stays in the report.
 void match_bundle(std::vector<const KeyLines*> candidates, const VerifyRequest& request, Listing listing,
                   Worklist& files, Job& job);
 

@@ -47,10 +47,11 @@ class Sampling {
     if (ours == lines.entries.end()) return false;
     const Line& line = ours->line;
     const auto file = std::ranges::lower_bound(files_, std::string_view(line.name), {}, &Entry::name);
-    if (file == files_.end() || file->name() != line.name || file->settled || line.note != request_.note ||
+    if (file == files_.end() || file->name() != line.name || file->settled || line.terms != request_.terms ||
         (line.kind == Kind::file && request_.hash.value_or(line.digest.kind) != line.digest.kind)) {
       return false;
     }
+    if (file->origin == Origin::kept) return true;
     if (request_.trust_digests) return Content::as_listed(*file->listed).is(line.kind, line.digest);
     const std::optional<Content> content = reader_.read_if_small(*file, line.digest.kind);
     return !content || content->is(line.kind, line.digest);

@@ -1,7 +1,6 @@
 #include "core/jobs/keygen.hpp"
 
 #include "core/base/text.hpp"
-#include "core/batch/key_generator.hpp"
 #include "core/files/paths.hpp"
 #include "core/keys/key_file.hpp"
 
@@ -33,17 +32,32 @@ void require_free_key_paths(const KeygenRequest& request) {
   require_free_key_path(request.public_path());
 }
 
+void write_key_file(const std::string& path, const SecretBytes& text, mode_t mode) {
+  require_free_key_path(path);
+  OutputFile file(path, mode);
+  file.write(text_of(text));
+  file.commit(Durable::now, Existing::refuse);
+}
+
+void generate_for(const KeygenRequest& request, Job& job, const KeyGenerator::Callback& take) {
+  job.progress.begin("making keys", request.count);
+  if (request.algorithm->is_falcon()) job.engine.expect({.new_keys = request.count});
+  generate_keys(job.engine.backend(), *request.algorithm, request.count, job.threads,
+                [&](std::vector<SecretKey>&& keys) {
+                  const std::size_t count = keys.size();
+                  take(std::move(keys));
+                  job.progress.advance(count);
+                });
+  checkpoint();
+}
+
 Fingerprint make_key_files(const KeygenRequest& request, KeyCipher* cipher, Job& job) {
   const StopScope scope(job.stop);
-  job.engine.expect({.new_keys = request.count});
   OutputFile secret_file(request.secret_path(), 0600);
   OutputFile public_file(request.public_path());
   std::mutex mutex;
   std::optional<Fingerprint> first;
-  job.progress.begin("making keys", request.count);
-  KeyGenerator generator(job.engine.backend(), request.algorithm->degree,
-                         {.threads = job.threads, .expected_items = request.count});
-  generator.generate(request.count, [&](std::vector<SecretKey>&& keys) {
+  generate_for(request, job, [&](std::vector<SecretKey>&& keys) {
     if (keys.empty()) return;
     SecretBytes secret_text;
     SecretBytes public_text;
@@ -56,9 +70,7 @@ Fingerprint make_key_files(const KeygenRequest& request, KeyCipher* cipher, Job&
     if (!first) first = keys.front().fingerprint();
     secret_file.write(text_of(secret_text));
     public_file.write(text_of(public_text));
-    job.progress.advance(keys.size());
   });
-  checkpoint();
   // Both or neither. The secret half comes last, so that a run killed between them has made no key.
   try {
     public_file.commit(Durable::now, Existing::refuse);

@@ -15,12 +15,12 @@
 namespace falcongpu {
 namespace {
 
-void remove_orphans(Entries orphans, Report& report) {
+void remove_orphans(Entries orphans, bool dry_run, Report& report) {
   Entries stuck;
   std::map<std::string, std::string> one_in_each_folder;
   for (Entry& orphan : orphans) {
-    if (unlink(orphan.path.c_str()) == 0) {
-      one_in_each_folder.try_emplace(folder_of(orphan.path), orphan.path);
+    if (dry_run || unlink(orphan.path.c_str()) == 0) {
+      if (!dry_run) one_in_each_folder.try_emplace(folder_of(orphan.path), orphan.path);
       report.pruned.emplace_back(orphan.name());
       report.skips.named.push_back({report.pruned.back(), Skip::orphan});
     } else {
@@ -31,6 +31,17 @@ void remove_orphans(Entries orphans, Report& report) {
   report.add(std::move(stuck));
   report.sort_by_name();
   for (const auto& [folder, path] : one_in_each_folder) sync_folder_of(path);
+}
+
+void report_as_missing(const Entries& orphans, Report& report) {
+  Entries gone;
+  for (const Entry& orphan : orphans) {
+    gone.emplace_back(std::string(without_signature_ending(orphan.path).value()),
+                      orphan.name().size() - kSidecarEnding.size(), Origin::walked_file)
+        .settle({Status::missing, {Code::not_new, "its signature is there, but the file is not"}});
+  }
+  report.add(std::move(gone));
+  report.sort_by_name();
 }
 
 // The place of one entry for each spelling of a folder.
@@ -93,7 +104,7 @@ void refuse_shared_sidecars(Job& job) {
   }
 }
 
-void clear_leftovers(const Layout& layout, bool prune, Listing& listing, Job& job) {
+void remove_temporaries(const Layout& layout, const Listing& listing, Job& job) {
   for (const std::string& path : listing.temporaries) remove_if_abandoned(path);
   if (layout.beside != Beside::nothing) {
     const auto was_not_walked = [](const Entry& file) {
@@ -104,12 +115,15 @@ void clear_leftovers(const Layout& layout, bool prune, Listing& listing, Job& jo
       folders.insert(folder_of(job.report.entries[index].path));
     for (const std::string& folder : folders) remove_abandoned_in(folder);
   }
-  if (listing.orphans.empty()) return;
-  sort_by_name(listing.orphans);
-  if (prune) return remove_orphans(std::move(listing.orphans), job.report);
-  job.warnings.add(
-      {Code::orphans, concat(counted(listing.orphans.size(), "signature"), " without a file, such as ",
-                             listing.orphans.front().path, ", will fail verify")});
+}
+
+void deal_with_orphans(Entries orphans, const SignRequest& request, Job& job) {
+  if (orphans.empty()) return;
+  sort_by_name(orphans);
+  if (request.prune) return remove_orphans(std::move(orphans), request.dry_run, job.report);
+  if (request.only_new && !request.layout.has_bundle()) return report_as_missing(orphans, job.report);
+  job.warnings.add({Code::orphans, concat(counted(orphans.size(), "signature"), " without a file, such as ",
+                                          orphans.front().path, ", will fail verify")});
 }
 
 }  // namespace falcongpu

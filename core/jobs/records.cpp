@@ -213,6 +213,7 @@ std::size_t chunk_bytes(const Plan& plan, std::size_t usual_line) {
 void sign_records(const std::string& path, const SecretKeys& keys, std::optional<KeyMode> mode,
                   const Emit& emit, Job& job) {
   constexpr std::size_t kUsualLine = 100;
+  require_falcon(keys.algorithms());
   const StopScope scope(job.stop);
   const NamedInput input(path, NamedPipes::allow);
   const Plan plan = plan_for(input, kUsualLine, {.signatures = 1}, job);
@@ -224,6 +225,7 @@ void sign_records(const std::string& path, const SecretKeys& keys, std::optional
 void verify_records(const std::string& path, Trust trust, const PublicKeys& keys, const Emit& emit,
                     Job& job) {
   constexpr std::size_t kUsualLine = 1000;
+  require_falcon(keys.algorithms());
   const StopScope scope(job.stop);
   const NamedInput input(path, NamedPipes::allow);
   const Plan plan = plan_for(input, kUsualLine, {.verifications = 1}, job);

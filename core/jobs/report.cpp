@@ -10,10 +10,24 @@
 namespace falcongpu {
 namespace {
 
+void append_endorsement(std::string& out, const Endorsement& endorsement) {
+  out += R"(,"signers":[)";
+  for (const Fingerprint& key : endorsement.signers) {
+    append_hex(out += out.back() == '[' ? "\"" : ",\"", key);
+    out += '"';
+  }
+  out += ']';
+  if (!endorsement.terms) return;
+  append_json_string(out += R"(,"note":)", endorsement.terms->note);
+  append_validity_members(out, endorsement.terms->validity);
+}
+
 void append_file(std::string& out, std::string_view name, const Outcome& file) {
   out += '{';
   append_name_member(out, name);
   out.append(R"(,"status":")").append(name_of(file.status)).append(1, '"');
+  if (file.status == Status::newly_signed)
+    out += file.change == Change::replaced ? R"(,"change":"replaced")" : R"(,"change":"new")";
   if (file.key) {
     out += R"(,"key":")";
     append_hex(out, *file.key);
@@ -25,6 +39,7 @@ void append_file(std::string& out, std::string_view name, const Outcome& file) {
     out += '"';
   }
   if (file.size) out.append(R"(,"size":)").append(std::to_string(*file.size));
+  if (file.endorsement != nullptr) append_endorsement(out, *file.endorsement);
   if (file.why) {
     out += R"(,"detail":)";
     append_json_string(out, file.why->detail);
@@ -73,8 +88,9 @@ Exit exit_for(Status status) {
 
 std::string_view name_of(Status status) {
   constexpr std::array<std::string_view, kStatuses> kNames = {
-      "pending", "signed",    "unchanged", "valid",    "wrong-note", "renamed", "changed",
-      "invalid", "malformed", "untrusted", "unsigned", "missing",    "error"};
+      "pending",  "signed",     "unchanged", "valid",   "too-few-signers", "revoked",   "expired",
+      "too-old",  "wrong-note", "renamed",   "changed", "invalid",         "malformed", "untrusted",
+      "unsigned", "missing",    "error"};
   return kNames.at(static_cast<std::size_t>(status));
 }
 
@@ -93,11 +109,19 @@ void Report::sort_by_name() {
 }
 
 Tally Report::tally() const {
-  Counts counts = records;
-  for (std::size_t index = 0; index < entries.size(); ++index)
-    ++counts.at(static_cast<std::size_t>(outcome_of(index).status));
-  const u64 pending = std::exchange(counts.at(static_cast<std::size_t>(Status::pending)), 0);
-  return {counts, pending};
+  Tally tally = {records, 0};
+  auto last = tally.endorsed.end();
+  for (std::size_t index = 0; index < entries.size(); ++index) {
+    const Outcome& outcome = outcome_of(index);
+    ++tally.counts.at(static_cast<std::size_t>(outcome.status));
+    if (outcome.status == Status::newly_signed) ++tally.changes.at(static_cast<std::size_t>(outcome.change));
+    if (outcome.endorsement == nullptr || exit_for(outcome.status) != Exit::good) continue;
+    if (last == tally.endorsed.end() || last->first != outcome.endorsement)
+      last = tally.endorsed.try_emplace(outcome.endorsement).first;
+    ++last->second;
+  }
+  tally.pending = std::exchange(tally.counts.at(static_cast<std::size_t>(Status::pending)), 0);
+  return tally;
 }
 
 Exit Report::exit(const Tally& tally) const {
@@ -114,7 +138,8 @@ void Report::write_json(std::string_view command, double seconds, const Tally& t
   constexpr std::size_t kPiece = 1 << 20;
   std::string out = concat(R"({"format":")", kReportFamily, R"(1","command":")", command, R"(","exit":)",
                            static_cast<int>(exit(tally)), R"(,"backend":")", backend, R"(","seconds":)",
-                           std::to_string(seconds), R"(,"counts":{)");
+                           std::to_string(seconds), R"(,"time":")", time.text(), R"(","version":")",
+                           FALCONGPU_VERSION, '"', is_dry_run ? R"(,"dry_run":true)" : "", R"(,"counts":{)");
   const Counts& all = tally.counts;
   for (std::size_t status = 0; status < kStatuses; ++status) {
     if (all[status] != 0)
@@ -124,7 +149,8 @@ void Report::write_json(std::string_view command, double seconds, const Tally& t
   out += '}';
   append_strings(out, "errors", errors, [](const Problem& problem) { return problem.why.detail; });
   append_strings(out, "warnings", warnings.all(), [](const Explanation& warning) { return warning.detail; });
-  if (!pruned.empty()) append_strings(out, "pruned", pruned, [](const std::string& name) { return name; });
+  if (!pruned.empty()) append_strings(out, "pruned", pruned, std::identity());
+  if (command == "sign") append_strings(out, "removed", removed, std::identity());
   const auto begin_entry = [&] {
     const char* const separator = out.back() == '[' ? "\n" : ",\n";
     if (out.size() >= kPiece) {

@@ -21,6 +21,10 @@ using Counts = std::array<u64, kStatuses>;
 struct Tally {
   Counts counts;  // without the pending
   u64 pending;
+  std::array<u64, 3> changes = {};                  // of the files that were signed
+  std::map<const Endorsement*, u64> endorsed = {};  // how many files have each
+
+  [[nodiscard]] u64 count_of(Change change) const { return changes.at(static_cast<std::size_t>(change)); }
 };
 
 struct Report {
@@ -32,6 +36,11 @@ struct Report {
   std::vector<Problem> errors;
   Warnings warnings;
   std::vector<std::string> pruned;
+  std::vector<std::string> removed;  // from a bundle
+  Endorsements endorsements;
+  const Endorsement* endorsement = nullptr;  // of the whole, where one signature stands for all the files
+  Time time = Time::now();                   // against which expiry was judged
+  bool is_dry_run = false;
   std::string backend = "none";
   std::optional<std::string> slow_file;  // whose plain hash kept the other threads waiting
 

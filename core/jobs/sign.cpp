@@ -5,6 +5,7 @@
 #include "core/base/text.hpp"
 #include "core/files/input.hpp"
 #include "core/files/paths.hpp"
+#include "core/jobs/build_on_bundle.hpp"
 #include "core/jobs/forecast.hpp"
 #include "core/jobs/prepare_tree.hpp"
 #include "core/jobs/sign_flow.hpp"
@@ -38,8 +39,8 @@ void warn_of_secret_keys(const SignRequest& request, Job& job) {
   };
   std::vector<std::string> unseen = request.key_files;
   const auto is_a_key = [&](const Entry& file) {
-    return is_in_use(file) || (file.path.ends_with(".key") && !file.settled &&
-                               file.origin != Origin::walked_link && holds_secret_key(file.path));
+    return (file.origin != Origin::kept && is_in_use(file)) ||
+           (file.path.ends_with(".key") && file.will_be_opened() && holds_secret_key(file.path));
   };
   for (const std::size_t index : job.find_entries(is_a_key)) {
     const Entry& file = report.entries[index];
@@ -94,10 +95,25 @@ void require_keys_apart_from_signatures(const SignRequest& request, Job& job) {
 void require_sidecars_within_limit(const SignRequest& request, const SecretKeys& keys) {
   constexpr u64 kShortestLine = 1000;
   if (!request.layout.has_sidecars() ||
-      keys.size() * (kShortestLine + request.note.size()) <= kLargestSidecar)
+      keys.size() * (kShortestLine + request.terms.note.size()) <= kLargestSidecar)
     return;
   throw Error(Code::sidecar_too_large, concat("with ", counted(keys.size(), "key"),
                                               " and this note, each sidecar would be larger than 16 MiB"));
+}
+
+void refuse_if(bool is_wrong, const std::string& cause) {
+  if (is_wrong) throw Error(Code::usage, cause);
+}
+
+void require_suitable_keys(const SignRequest& request, const SecretKeys& keys) {
+  for (const Fingerprint& key : request.dropped_keys)
+    refuse_if(keys.find(key).has_value(),
+              concat("the key ", to_hex(key), " cannot both sign and be dropped"));
+  if (request.layout.beside != Beside::raw_signature) return;
+  require_falcon(keys.algorithms());
+  if (keys.size() != 1)
+    throw Error(Code::raw_takes_one_key,
+                concat("raw signatures take one key, and ", keys.size(), " were given"));
 }
 
 // One that kept a thread busy half as long again as all the threads would have needed for everything.
@@ -112,12 +128,32 @@ void note_slow_file(const Worklist& files, Job& job) {
 
 }  // namespace
 
+void require_sense(const SignRequest& request) {
+  const bool has_bundle = request.layout.has_bundle();
+  refuse_if(request.add && (!has_bundle || request.selection.shard), "only a whole bundle can be added to");
+  refuse_if(request.only_new && (request.force || request.prune || !request.dropped_keys.empty()),
+            "a run that signs only new files cannot also force, prune or drop a key");
+  refuse_if(request.min_serial && !(has_bundle && (request.add || request.only_new)),
+            "a lowest serial is only for a bundle that is added to, or that gets only new files");
+  if (const std::optional<Time>& expires =
+          request.terms.validity.expires)  // perhaps while a password was typed
+    refuse_if(*expires <= Time::now(), concat("the expiry ", expires->text(), " has already passed"));
+}
+
+void warn_if_readable_by_others(const std::string& key_path, Report& report) {
+  struct stat status {};
+  if (descriptor_named(key_path) || stat(key_path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return;
+  if ((status.st_mode & (S_IRGRP | S_IROTH)) == 0) return;
+  report.warnings.add(
+      {Code::key_readable, concat("the secret key ", key_path, " is readable by others"), key_path});
+}
+
 void sign_files(const SignRequest& request, const SecretKeys& keys, Job& job) {
   const StopScope scope(job.stop);
   const Layout& layout = request.layout;
-  if (layout.beside == Beside::raw_signature && keys.size() != 1)
-    throw Error(Code::raw_takes_one_key,
-                concat("raw signatures take one key, and ", keys.size(), " were given"));
+  job.report.is_dry_run = request.dry_run;
+  require_sense(request);
+  require_suitable_keys(request, keys);
   if (layout.has_bundle()) require_bundle_apart_from_inputs(request);
   require_sidecars_within_limit(request, keys);
   Listing listing = job.list(
@@ -132,7 +168,16 @@ void sign_files(const SignRequest& request, const SecretKeys& keys, Job& job) {
   }
   if (layout.has_sidecars() && request.selection.paths.size() != 1)
     refuse_shared_sidecars(job);  // one walk follows no link
-  clear_leftovers(layout, request.prune, listing, job);
+  const PublicKeys public_keys = public_halves(keys);
+  std::unique_ptr<HeldBundle> held;
+  try {
+    if (layout.has_bundle() && (request.add || request.only_new))
+      held = build_on_bundle(request, public_keys, job);
+  } catch (const Rejection& rejection) {
+    return job.report.errors.push_back({Exit::rejected, rejection.why()});
+  }
+  if (!request.dry_run) remove_temporaries(layout, listing, job);
+  deal_with_orphans(std::move(listing.orphans), request, job);
   Worklist files(job.report.entries);
   if (!request.trust_digests)
     files.measure(is_tree(request.hash.value_or(HashKind::sha256)) ? Measure::always : Measure::unless_many,
@@ -140,7 +185,7 @@ void sign_files(const SignRequest& request, const SecretKeys& keys, Job& job) {
   forecast_signing(request, keys, files.bytes(), job);
   warn_of_files_outside_folder(request, listing, job);
   if (!request.trust_digests) warn_of_secret_keys(request, job);
-  sign_entries(files, request, keys, job);
+  sign_entries(files, request, {keys, public_keys}, std::move(held), job);
   if (request.reads_ahead()) note_slow_file(files, job);
 }
 

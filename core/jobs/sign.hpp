@@ -6,10 +6,11 @@
 namespace falcongpu {
 
 struct SignRequest : Scope, WriteOptions {
-  std::string note;
   std::optional<HashKind> hash;
   std::optional<KeyMode> key_mode;
   bool prune = false;
+  bool add = false;                       // to the bundle, whose other names stay
+  std::optional<Serial> min_serial;       // of the bundle that is built on
   std::vector<std::string> key_files;     // to warn if they are among the files
   std::vector<std::string> other_inputs;  // which the bundle must not replace either
 
@@ -22,6 +23,11 @@ struct SignRequest : Scope, WriteOptions {
   // Whether its files can be hashed before the back end is there. A raw signature needs its nonce first.
   [[nodiscard]] bool reads_ahead() const { return layout.beside != Beside::raw_signature && !trust_digests; }
 };
+
+// Throws if its parts contradict each other. sign_files() asks this too.
+void require_sense(const SignRequest& request);
+
+void warn_if_readable_by_others(const std::string& key_path, Report& report);
 
 void sign_files(const SignRequest& request, const SecretKeys& keys, Job& job);
 

@@ -5,11 +5,15 @@
 #include "core/stores/bundle_store.hpp"
 #include "core/stores/raw_store.hpp"
 #include "core/stores/sidecar_store.hpp"
+#include "core/trust/findings.hpp"
 
 namespace falcongpu {
 namespace {
 
 struct LoadedKeys {
+  LoadedKeys(Backend& backend, KeyPairs keys, const Plan& plan, std::optional<KeyMode> mode)
+      : signer(backend, keys.secret, plan, mode), verifier(backend, keys.open, plan) {}
+
   Signer signer;
   Verifier verifier;
 };
@@ -21,13 +25,16 @@ struct Signing {
   const PublicKeys& keys;
   Job& job;
   Worklist& files;
+  std::unique_ptr<HeldBundle> held;  // until its store takes it
+  const Endorsement* endorsement;
+  Aftermath aftermath = {};
   std::unique_ptr<LoadedKeys> loaded = {};
   std::vector<std::unique_ptr<StoreWriter>> stores = {};  // which all take the same form of signature
 
   void load_keys(u64 signatures) {
     const Plan plan = job.engine.plan_for_files(signatures);
     Backend& backend = job.engine.backend();
-    loaded.reset(new LoadedKeys{{backend, secret_keys, plan, request.key_mode}, {backend, keys, plan}});
+    loaded = std::make_unique<LoadedKeys>(backend, KeyPairs{secret_keys, keys}, plan, request.key_mode);
   }
 };
 
@@ -41,9 +48,7 @@ class SignFlow {
         channel_(
             run.job.engine.session(), &run.loaded->signer,
             [this](Ticket ticket, ByteView made) { take_signature(ticket, made); }, &run.loaded->verifier,
-            [this](Ticket ticket, Verdict verdict) {
-              verdict == Verdict::valid ? count_down(place_of(ticket)) : to_sign_.push_back(ticket);
-            }) {}
+            [this](Ticket ticket, Verdict verdict) { take_verdict(ticket, verdict); }) {}
 
   void handle(std::size_t index) {
     for (const auto& store : run_.stores) store->make_room_for(index, [this] { flush(); });
@@ -113,7 +118,9 @@ class SignFlow {
   std::optional<Finding> examine(const Entry& entry, Draft& draft) {
     const KeyIndex keys = run_.keys.size();
     draft.signed_anew = false;
+    draft.change = Change::first;
     draft.hashes = {};
+    draft.kept_digests.clear();
     draft.claims.resize(keys);
     draft.statements.resize(keys);
     draft.signatures.assign(keys, {});
@@ -130,16 +137,21 @@ class SignFlow {
   }
 
   std::optional<Finding> make_claims(const Entry& entry, Draft& draft) {
+    const bool is_kept = entry.origin == Origin::kept;
     for (KeyIndex key = 0; key < run_.keys.size(); ++key) draft.hashes.add(hash_for(entry, key));
-    draft.content = run_.request.trust_digests ? Content::as_listed(*entry.listed)
-                                               : run_.files.read(draft.index, draft.hashes, reader_);
-    outcome_of(draft) = draft.content.outcome(hash_for(entry, 0));
+    if (!is_kept) {
+      draft.content = run_.request.trust_digests ? Content::as_listed(*entry.listed)
+                                                 : run_.files.read(draft.index, draft.hashes, reader_);
+    }
+    outcome_of(draft) = draft.content.outcome(is_kept ? draft.kept_digests.front().kind : hash_for(entry, 0));
     if (!outcome_of(draft).digest)
       return Finding{Status::error,
                      {Code::hash_not_listed, "the list has no digest for it of the kind that was asked for"}};
     for (KeyIndex key = 0; key < run_.keys.size(); ++key) {
-      draft.claims[key] = {draft.content.kind, entry.name(),
-                           draft.content.digest(hash_for(entry, key)).value(), run_.request.note};
+      const Digest& digest =
+          is_kept ? draft.kept_digests[key] : draft.content.digest(hash_for(entry, key)).value();
+      draft.claims[key] =
+          Claim::of(run_.keys[key].algorithm(), draft.content.kind, entry.name(), digest, run_.request.terms);
       draft.statements[key].clear();
       append_statement(draft.statements[key], run_.keys[key].fingerprint(), draft.claims[key]);
     }
@@ -154,7 +166,10 @@ class SignFlow {
       old.empty() ? channel_.signing().add(key, message, ticket)
                   : channel_.verifying().add(key, message, old, ticket);
     };
-    if (!covers_bytes_) return send(ByteView(file.draft.statements[key]));
+    const Bytes& old_statement = file.draft.signatures[key].old_statement;
+    if (!covers_bytes_)
+      return send(
+          ByteView(old.empty() || old_statement.empty() ? file.draft.statements[key] : old_statement));
     MessageHasher message =
         old.empty() ? channel_.signing().begin_message(key) : VerifyQueue::begin_message(old);
     attempt(file, [&] {
@@ -175,6 +190,22 @@ class SignFlow {
       to_sign_.pop_back();
       ask(ticket, {});
     }
+  }
+
+  // Of an old signature.
+  void take_verdict(Ticket ticket, Verdict verdict) {
+    File& file = files_[place_of(ticket)];
+    const bool is_valid = verdict == Verdict::valid;
+    if (!is_valid && covers_bytes_) file.draft.change = Change::replaced;
+    if (!is_valid && run_.request.only_new) {
+      attempt(file, [&] {
+        return covers_bytes_
+                   ? not_new()
+                   : bad_signature(verdict, concat(run_.files[file.draft.index].path, kSidecarEnding));
+      });
+    }
+    const bool stays = is_valid && !file.draft.signatures[key_of(ticket)].text.empty();
+    stays || file.failed ? count_down(place_of(ticket)) : to_sign_.push_back(ticket);
   }
 
   void take_signature(Ticket ticket, ByteView signature) {
@@ -203,7 +234,11 @@ class SignFlow {
         return std::nullopt;
       });
     }
-    if (!file.failed) outcome_of(draft).status = draft.signed_anew ? Status::newly_signed : Status::unchanged;
+    if (Outcome& outcome = outcome_of(draft); !file.failed) {
+      outcome.status = draft.signed_anew ? Status::newly_signed : Status::unchanged;
+      outcome.change = draft.change;
+      outcome.endorsement = run_.endorsement;
+    }
     files_.give_back(place);
   }
 
@@ -222,19 +257,20 @@ void open_stores(Signing& run) {
   const Layout& layout = request.layout;
   run.stores.clear();
   if (layout.beside == Beside::raw_signature)
-    run.stores.push_back(write_raw_signatures(run.files, run.keys[0], request));
+    run.stores.push_back(write_raw_signatures(run.files, run.keys[0], request, run.aftermath));
   if (layout.has_sidecars())
-    run.stores.push_back(write_sidecars(run.files, run.keys, layout, request, run.job));
+    run.stores.push_back(write_sidecars(run.files, run.keys, layout, request, run.aftermath, run.job));
   if (!layout.has_bundle()) return;
-  const SlotPool& pool = run.loaded->signer.pool(0);
-  BundleOptions bundle = {
-      .path = layout.bundle,
-      .seal_name = request.selection.shard.value_or(Shard{}).name(),
-      .note = request.note,
-      .lines_under_way = std::size_t{pool.batch_size()} * pool.slots_per_thread() * run.job.threads};
+  if (!run.held) {
+    const LineChecker checker = {run.job.engine.session(), run.loaded->verifier};
+    run.held = std::make_unique<HeldBundle>(layout.bundle, request.force, checker, run.job);
+  }
+  BundleOptions bundle = {.path = layout.bundle,
+                          .seal_name = request.selection.shard.value_or(Shard{}).name(),
+                          .held = std::move(run.held),
+                          .lines_under_way = run.loaded->signer.under_way_on_a_thread() * run.job.threads};
   for (const PublicKey& key : run.keys) bundle.hashes.push_back(request.hash_for(key));
-  run.stores.push_back(write_bundle(run.files, std::move(bundle), request,
-                                    {run.job.engine.session(), run.loaded->verifier}, run.job));
+  run.stores.push_back(write_bundle(run.files, run.keys, std::move(bundle), request, run.aftermath, run.job));
 }
 
 void sign_claims(Signing& run, std::span<const Claim> claims, std::span<std::string> lines) {
@@ -280,10 +316,30 @@ void withdraw_unwritten(const Layout& layout, Report& report) {
   }
 }
 
+const Endorsement* endorsement_by(const PublicKeys& keys, const SignRequest& request, Report& report) {
+  Endorsement endorsement;
+  for (const PublicKey& key : keys) endorsement.signers.push_back(key.fingerprint());
+  if (request.layout.beside != Beside::raw_signature) endorsement.terms = request.terms;
+  return report.endorsements.keep(endorsement);
+}
+
+void tell_of_aftermath(Signing& run) {
+  Report& report = run.job.report;
+  run.aftermath.losses.warn(report.warnings);
+  report.removed = std::move(run.aftermath.removed);
+  for (const Fingerprint& key : run.request.dropped_keys) {
+    if (!run.aftermath.dropped_keys.contains(key) && report.exit() == Exit::good)
+      report.warnings.add(
+          {Code::nothing_dropped, concat("the key ", to_hex(key), " had no signature to drop")});
+  }
+}
+
 }  // namespace
 
-void sign_entries(Worklist& files, const SignRequest& request, const SecretKeys& keys, Job& job) {
-  const PublicKeys public_keys = public_halves(keys);
+void sign_entries(Worklist& files, const SignRequest& request, KeyPairs keys,
+                  std::unique_ptr<HeldBundle> held, Job& job) {
+  const PublicKeys& public_keys = keys.open;
+  const bool builds_on_bundle = held != nullptr;
   const auto needed = [&](std::size_t index) {
     HashSet hashes;
     for (const PublicKey& key : public_keys) hashes.add(request.hash_for(key, files[index]));
@@ -296,13 +352,24 @@ void sign_entries(Worklist& files, const SignRequest& request, const SecretKeys&
     const bool would_queue = job.private_descriptors && !job.on_backend().private_descriptors;
     if (would_queue || (hash == HashKind::sha256 && files.suit_lanes(job))) files.read_ahead(hash, {}, job);
   }
-  Signing run = {request, keys, public_keys, job, files};
+  Signing run = {request,
+                 keys.secret,
+                 public_keys,
+                 job,
+                 files,
+                 std::move(held),
+                 endorsement_by(public_keys, request, job.report)};
   try {
-    while (!sign_once(run)) std::ranges::generate(job.report.outcomes, [] { return Outcome(); });
+    while (!sign_once(run)) {
+      if (builds_on_bundle) throw changed_while_read(request.layout.bundle);
+      std::ranges::generate(job.report.outcomes, [] { return Outcome(); });
+    }
   } catch (...) {
     withdraw_unwritten(request.layout, job.report);
+    run.aftermath.losses.warn(job.warnings);
     throw;
   }
+  tell_of_aftermath(run);
   if (!job.report.errors.empty()) withdraw_unwritten(request.layout, job.report);
 }
 

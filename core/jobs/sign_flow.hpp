@@ -3,10 +3,18 @@
 
 #include "core/entries/worklist.hpp"
 #include "core/jobs/sign.hpp"
+#include "core/stores/old_bundle.hpp"
 
 namespace falcongpu {
 
+struct KeyPairs {
+  const SecretKeys& secret;
+  const PublicKeys& open;
+};
+
 // Signs the report's entries, and fills in their outcomes.
-void sign_entries(Worklist& files, const SignRequest& request, const SecretKeys& keys, Job& job);
+// `held` is the bundle, if the run builds on it.
+void sign_entries(Worklist& files, const SignRequest& request, KeyPairs keys,
+                  std::unique_ptr<HeldBundle> held, Job& job);
 
 }  // namespace falcongpu

@@ -7,6 +7,9 @@ namespace falcongpu {
 
 struct VerifyRequest : Scope {
   Policy policy;
+  std::optional<Time> at = {};  // in place of the clock
+  std::vector<std::string> revoked_files = {};
+  std::optional<std::string> serial_file = {};
 };
 
 // Against sidecars, a bundle or raw signatures, as the layout says.

@@ -64,7 +64,8 @@ Reading read_tree_and_bundle(const Scope& scope, const NamedInput& input, const 
         input, Context{job.threads, together ? unseen : job.progress, job.warnings, job.stop}, &checker,
         AtFault::stop, [&read] { read = true; });
     // Only tree hashes have more for a GPU to do.
-    if (std::ranges::none_of(checked->keys(), &KeyLines::has_format_2)) job.engine.retire_gpu(verifier);
+    const auto has_trees = [](const KeyLines& each) { return is_tree(each.usual_hash); };
+    if (std::ranges::none_of(checked->keys(), has_trees)) job.engine.retire_gpu(verifier);
     return checked;
   };
   auto index = start_task(read_bundle, together ? Start::now : Start::when_awaited);
@@ -103,7 +104,7 @@ void verify_bundle(const VerifyRequest& request, const PublicKeys& keys, Job& jo
     return reject_bundle({Status::invalid, {code, lines.fault}}, lines.key, listing, job.report);
   }
   if (sound.empty()) {
-    Finding finding = signed_by_others(index.keys().front().key);
+    Finding finding = signed_by_others(index.keys().front().key, keys);
     finding.why.detail.insert(0, input.name() + ": ");
     return reject_bundle(std::move(finding), index.keys().front().key, listing, job.report);
   }

@@ -5,6 +5,7 @@
 #include "core/files/paths.hpp"
 #include "core/jobs/verify.hpp"
 #include "core/jobs/verify_flow.hpp"
+#include "core/jobs/verify_policy.hpp"
 #include "core/lists/clear_signed.hpp"
 #include "core/sources/listed_files.hpp"
 #include "core/sources/report_place.hpp"
@@ -28,7 +29,7 @@ class SignedList final : public StoreReader {
     Evidence evidence;
     add_evidence(entry, evidence);
     const Content content = Content::of_bytes(bytes, with_listed_hashes(HashSet(evidence.hash), entry));
-    entry.settled = std::make_unique<Outcome>(decide(entry, content, evidence, {}));
+    entry.settled = std::make_unique<Outcome>(decide(entry, content, evidence, {}).outcome);
     return entry.settled->status == Status::valid ? std::optional(std::move(bytes)) : std::nullopt;
   } catch (const FileError& error) {
     entry.settle(entry.finding_for(error));
@@ -109,6 +110,11 @@ void check_in_release(std::string_view release, const ListRoot& root, const Sign
   sort_by_name(entries);
 }
 
+void distrust_list(const std::string& path, Report& report) {
+  report.errors.push_back(
+      {Exit::rejected, {Code::none, path + " is not trusted, so the files that it lists were not checked"}});
+}
+
 // The key that vouches for those bytes as the list at that path, if one does.
 std::optional<Fingerprint> verify_list(const std::string& path, std::string_view bytes, const Policy& policy,
                                        const PublicKeys& keys, Job& job) {
@@ -123,17 +129,33 @@ std::optional<Fingerprint> verify_list(const std::string& path, std::string_view
       job);
   report.entries.front().settled = std::make_unique<Outcome>(std::move(report.outcomes.front()));
   if (is_present(concat(path, kSidecarEnding))) ++report.skips.signature_files;
+  report.endorsement = report.outcome_of(0).endorsement;
   if (report.exit() == Exit::good) return report.outcome_of(0).key;
-  report.errors.push_back(
-      {Exit::rejected, {Code::none, path + " is not trusted, so the files that it lists were not checked"}});
+  distrust_list(path, report);
   return std::nullopt;
 }
 
-}  // namespace
+// apt enforces it, and an archive of old releases must still verify, so it binds only at a time that is
+// given.
+bool is_past_its_time(const Manifest& release, const VerifyRequest& request, Report& report) {
+  if (release.valid_until.empty()) return false;
+  Entry& list = report.entries.front();
+  const std::optional<Time> until = Time::from_rfc_2822(release.valid_until);
+  if (until && request.policy.now <= *until) return false;
+  const std::string detail =
+      until ? concat("it was valid until ", until->text())
+            : concat("its Valid-Until, ", excerpt(release.valid_until), ", is not a date");
+  if (request.at) {
+    list.settled->conclude(
+        {until ? Status::expired : Status::malformed, {until ? Code::expired : Code::list_damaged, detail}});
+  } else {
+    report.warnings.add({until ? Code::expired : Code::none, concat(list.path, ": ", detail)});
+  }
+  return request.at.has_value();
+}
 
-void verify_checksums(const std::string& list_path, const VerifyRequest& request, const PublicKeys& keys,
-                      Job& job) {
-  const StopScope stop_scope(job.stop);
+void verify_list_and_files(const std::string& list_path, const VerifyRequest& request, const PublicKeys& keys,
+                           Job& job) {
   if (descriptor_named(list_path))
     throw Error(Code::list_not_a_file, "a signed list must be a file, with its signature beside it");
   const std::string bytes = read_manifest_bytes(list_path);
@@ -146,6 +168,7 @@ void verify_checksums(const std::string& list_path, const VerifyRequest& request
   require_root_folder(selection);
   const Filter filter(scope, {Intent::verify});
   Manifest manifest = parse_manifest(bytes, list_path);
+  if (is_past_its_time(manifest, request, job.report)) return distrust_list(list_path, job.report);
   const ListFormat& format = format_of(manifest.kind);
   const ListRoot root = format.root(list_path, selection.root);
   Entries entries = entries_with_digests(std::move(manifest), list_path, root, filter, job);
@@ -168,7 +191,21 @@ void verify_checksums(const std::string& list_path, const VerifyRequest& request
   job.report.sort_by_name();
   Worklist files(job.report.entries);
   files.measure(Measure::unless_many, job);
-  verify_entries(files, {.store = list, .policy = request.policy}, job);
+  Report& report = job.report;
+  verify_entries(files, {.store = list, .policy = {}}, job);  // the list has met the policy for them all
+  for (std::size_t index = 0; index < files.size(); ++index) {
+    Outcome& outcome = files[index].settled ? *files[index].settled : report.outcomes[index];
+    if (outcome.status == Status::valid) outcome.endorsement = report.endorsement;
+  }
+}
+
+}  // namespace
+
+void verify_checksums(const std::string& list_path, const VerifyRequest& request, const PublicKeys& keys,
+                      Job& job) {
+  verify_under_policy(request, Signed::as_one, keys, job, [&](const VerifyRequest& whole) {
+    verify_list_and_files(list_path, whole, keys, job);
+  });
 }
 
 }  // namespace falcongpu

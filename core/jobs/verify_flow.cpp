@@ -28,7 +28,11 @@ HashSet hashes_for(std::size_t index, const Entry& entry, const StoreReader& sto
 class VerifyFlow {
  public:
   VerifyFlow(Worklist& files, const Verification& run, Verifier* verifier, Job& job)
-      : files_(files), run_(run), outcomes_(job.report.outcomes), reader_(job, [this] { flush(); }) {
+      : files_(files),
+        run_(run),
+        outcomes_(job.report.outcomes),
+        endorsements_(job.report.endorsements),
+        reader_(job, [this] { flush(); }) {
     if (verifier == nullptr) return;
     channel_.emplace(
         job.engine.session(), nullptr, nullptr, verifier, [this](Ticket ticket, Verdict verdict) {
@@ -87,7 +91,7 @@ class VerifyFlow {
   void examine(std::size_t index) {
     const Content content = read(index);
     if (found_.checks.empty()) {
-      outcomes_[index] = decide(files_[index], content, found_.evidence, run_.policy);
+      outcomes_[index] = decide(files_[index], content, found_.evidence, run_.policy).kept_in(endorsements_);
       return;
     }
     const Ticket place = waiting_.take();
@@ -128,13 +132,15 @@ class VerifyFlow {
   void count_down(Ticket place) {
     Waiting& file = waiting_[place];
     if (--file.verdicts_to_come != 0) return;
-    outcomes_[file.index] = decide(files_[file.index], file.content, file.evidence, run_.policy);
+    outcomes_[file.index] =
+        decide(files_[file.index], file.content, file.evidence, run_.policy).kept_in(endorsements_);
     waiting_.give_back(place);
   }
 
   Worklist& files_;
   const Verification& run_;
   std::vector<Outcome>& outcomes_;
+  Endorsements& endorsements_;
   ContentReader reader_;
   Lookup found_;
   Bytes statement_;

@@ -8,21 +8,37 @@
 
 namespace falcongpu {
 
+enum class Family : u8 { falcon, ed25519, unknown };
+
 struct Algorithm {
   std::string_view name;
-  Degree degree;
+  Family family;
   HashKind default_hash;
-  // The first is written. Then come oqs-provider's padded variant, and BouncyCastle's older number.
-  std::array<const char*, 3> oids;
+  // The first is written. Then come oqs-provider's padded variant, and two older numbers.
+  std::array<std::string_view, 4> oids = {};
+  Degree degree = {};  // Falcon's only
 
+  [[nodiscard]] bool is_falcon() const { return family == Family::falcon; }
   [[nodiscard]] Sizes sizes() const { return sizes_of(degree); }
   bool operator==(const Algorithm& other) const { return this == &other; }
 };
 
-inline constexpr std::array<Algorithm, 2> kAlgorithms = {{
-    {"falcon-512", Degree::falcon512, HashKind::sha256, {"1.3.9999.3.11", "1.3.9999.3.16", "1.3.9999.3.6"}},
-    {"falcon-1024", Degree::falcon1024, HashKind::sha512, {"1.3.9999.3.14", "1.3.9999.3.19", "1.3.9999.3.9"}},
+inline constexpr std::array<Algorithm, 3> kAlgorithms = {{
+    {"falcon-512",
+     Family::falcon,
+     HashKind::sha256,
+     {"1.3.9999.3.11", "1.3.9999.3.16", "1.3.9999.3.6", "1.3.9999.3.1"},
+     Degree::falcon512},
+    {"falcon-1024",
+     Family::falcon,
+     HashKind::sha512,
+     {"1.3.9999.3.14", "1.3.9999.3.19", "1.3.9999.3.9", "1.3.9999.3.4"},
+     Degree::falcon1024},
+    {"ed25519", Family::ed25519, HashKind::sha256, {"1.3.101.112"}},
 }};
+inline constexpr const Algorithm& kEd25519 = kAlgorithms.back();
+// That of a line by a stranger, perhaps from a later version. No key has it.
+inline constexpr Algorithm kUnknownAlgorithm = {"unknown", Family::unknown, HashKind::sha256};
 inline constexpr u32 kLongestSignature = falcon::Params<10>::kLongestBytes;
 
 using Algorithms = std::set<const Algorithm*>;
@@ -37,10 +53,8 @@ inline const Algorithm* algorithm_named(std::string_view name) {
   return nullptr;
 }
 
-inline Algorithms every_algorithm() {
-  Algorithms all;
-  for (const Algorithm& algorithm : kAlgorithms) all.insert(&algorithm);
-  return all;
+inline Algorithms every_falcon() {
+  return {&algorithm_of(Degree::falcon512), &algorithm_of(Degree::falcon1024)};
 }
 
 }  // namespace falcongpu

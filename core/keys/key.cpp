@@ -69,8 +69,8 @@ Fingerprint fingerprint_of(ByteView encoded_public_key) {
 
 PublicKey PublicKey::decode(ByteView encoded) {
   PublicKey key;
-  key.degree_ = checked_degree(encoded, kPublicKind, &Sizes::public_key, "public key");
-  with_degree(key.degree_, [&]<int LogN>() {
+  key.algorithm_ = &algorithm_of(checked_degree(encoded, kPublicKind, &Sizes::public_key, "public key"));
+  with_degree(key.degree(), [&]<int LogN>() {
     key.multiplier_.resize(Params<LogN>::kN);
     if (!decode_public_key<LogN>(encoded.data(), key.multiplier_.data())) {
       throw Error(Code::key_damaged, "the public key has a coefficient out of range");
@@ -94,7 +94,37 @@ SecretKey SecretKey::decode(ByteView encoded) {
       });
 }
 
+PublicKey PublicKey::decode_ed25519(ByteView encoded) {
+  PublicKey key;
+  key.algorithm_ = &kEd25519;
+  key.ed25519_ = Ed25519Key::from_public(encoded);
+  key.encoded_.assign(encoded.begin(), encoded.end());
+  key.fingerprint_ = fingerprint_of(encoded);
+  return key;
+}
+
+SecretKey SecretKey::decode_ed25519(ByteView seed) {
+  const Ed25519Key pair = Ed25519Key::from_seed(seed);
+  SecretKey key(PublicKey::decode_ed25519(pair.public_bytes()), SecretBytes(seed.begin(), seed.end()));
+  key.ed25519_ = pair;
+  return key;
+}
+
+SecretKey SecretKey::generate_ed25519() {
+  SecretBytes seed(Ed25519Key::kKeyBytes);
+  fill_random(seed);
+  SecretKey key = decode_ed25519(seed);
+  std::ignore = key.ed25519_->sign(bytes_of("falcongpu/trial"));  // it throws unless that verifies
+  return key;
+}
+
+void require_falcon(const Algorithms& algorithms) {
+  if (algorithms.contains(&kEd25519))
+    throw Error(Code::needs_falcon_key, "an Ed25519 key makes and checks no raw signatures");
+}
+
 SecretBytes SecretKey::encode() const {
+  if (ed25519_) return compact_form_;
   SecretBytes encoded(sizes_of(degree()).secret_key);
   with_degree(degree(), [&]<int LogN>() {
     encode_secret_key<LogN>(

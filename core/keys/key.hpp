@@ -4,8 +4,10 @@
 #include <map>
 
 #include "core/base/bytes.hpp"
+#include "core/base/error.hpp"
 #include "core/falcon/key_forms.hpp"
 #include "core/keys/algorithm.hpp"
+#include "core/keys/ed25519.hpp"
 
 namespace falcongpu {
 
@@ -16,11 +18,14 @@ Fingerprint fingerprint_of(ByteView encoded_public_key);
 
 class PublicKey {
  public:
-  // Throws an Error that gives the cause.
+  // These throw an Error that gives the cause.
   static PublicKey decode(ByteView encoded);
+  static PublicKey decode_ed25519(ByteView encoded);
 
-  [[nodiscard]] Degree degree() const { return degree_; }
-  [[nodiscard]] const Algorithm& algorithm() const { return algorithm_of(degree_); }
+  [[nodiscard]] Degree degree() const { return algorithm_->degree; }
+  [[nodiscard]] const Algorithm& algorithm() const { return *algorithm_; }
+  // Nothing for a Falcon key.
+  [[nodiscard]] const std::optional<Ed25519Key>& ed25519() const { return ed25519_; }
   [[nodiscard]] ByteView encoded() const { return encoded_; }
   [[nodiscard]] const Fingerprint& fingerprint() const { return fingerprint_; }
   // h as verification multiplies by it.
@@ -29,7 +34,8 @@ class PublicKey {
  private:
   PublicKey() = default;
 
-  Degree degree_{};
+  const Algorithm* algorithm_ = nullptr;
+  std::optional<Ed25519Key> ed25519_;
   Bytes encoded_;
   Fingerprint fingerprint_{};
   std::vector<u16> multiplier_;
@@ -39,13 +45,16 @@ class SecretKey {
  public:
   // Checks the encoding, f G - g F = q and the width of every leaf. Throws an Error that gives the cause.
   static SecretKey decode(ByteView encoded);
+  static SecretKey decode_ed25519(ByteView seed);
+  static SecretKey generate_ed25519();
 
   [[nodiscard]] Degree degree() const { return public_key_.degree(); }
   [[nodiscard]] const Algorithm& algorithm() const { return public_key_.algorithm(); }
   [[nodiscard]] const PublicKey& public_key() const { return public_key_; }
   [[nodiscard]] const Fingerprint& fingerprint() const { return public_key_.fingerprint(); }
+  [[nodiscard]] const std::optional<Ed25519Key>& ed25519() const { return ed25519_; }
   [[nodiscard]] SecretBytes encode() const;
-  // A falcon::CompactKey of this degree.
+  // A falcon::CompactKey of this degree, or an Ed25519 key's seed.
   [[nodiscard]] ByteView compact_form() const { return compact_form_; }
   [[nodiscard]] falcon::Secret256 nonce_secret() const;
 
@@ -55,6 +64,7 @@ class SecretKey {
 
   PublicKey public_key_;
   SecretBytes compact_form_;
+  std::optional<Ed25519Key> ed25519_;
 };
 
 using KeyIndex = u32;
@@ -92,6 +102,9 @@ class KeyRing {
 
 using PublicKeys = KeyRing<PublicKey>;
 using SecretKeys = KeyRing<SecretKey>;
+
+// For raw signatures and records.
+void require_falcon(const Algorithms& algorithms);
 
 PublicKeys public_halves(const SecretKeys& keys);
 

@@ -1,5 +1,6 @@
 #include "core/keys/key_der.hpp"
 
+#include <openssl/err.h>
 #include <openssl/x509.h>
 
 #include <algorithm>
@@ -31,9 +32,10 @@ ByteView contents(const ASN1_STRING* string) {
   return {ASN1_STRING_get0_data(string), static_cast<std::size_t>(ASN1_STRING_length(string))};
 }
 
-Sequence sequence_in(ByteView der, int members) {
+Sequence sequence_in(ByteView der, int members, int optional_members = 0) {
   auto sequence = from_der<Sequence>(der, d2i_ASN1_SEQUENCE_ANY);
-  require_intact(sequence && sk_ASN1_TYPE_num(sequence.get()) == members);
+  require_intact(sequence && sk_ASN1_TYPE_num(sequence.get()) >= members &&
+                 sk_ASN1_TYPE_num(sequence.get()) <= members + optional_members);
   return sequence;
 }
 
@@ -44,20 +46,25 @@ ByteView member(const Sequence& sequence, int index, int type) {
   return contents(value->value.asn1_string);
 }
 
-Object object_for(Degree degree) {
-  Object object(OBJ_txt2obj(algorithm_of(degree).oids.front(), 1));
+Object object_for(const Algorithm& algorithm) {
+  Object object(OBJ_txt2obj(algorithm.oids.front().data(), 1));
   require_openssl(object != nullptr);
   return object;
 }
 
-Degree degree_of(const ASN1_OBJECT* object) {
+const Algorithm& algorithm_in(const Sequence& info, int index) {
+  const auto identifier =
+      from_der<Handle<X509_ALGOR, X509_ALGOR_free>>(member(info, index, V_ASN1_SEQUENCE), d2i_X509_ALGOR);
+  require_intact(identifier != nullptr);
+  const ASN1_OBJECT* const object = identifier->algorithm;
   std::array<char, 80> text{};
   OBJ_obj2txt(text.data(), text.size(), object, 1);
   for (const Algorithm& algorithm : kAlgorithms) {
-    if (std::ranges::count(algorithm.oids, std::string_view(text.data())) != 0) return algorithm.degree;
+    if (text[0] != '\0' && std::ranges::count(algorithm.oids, std::string_view(text.data())) != 0)
+      return algorithm;
   }
   OBJ_obj2txt(text.data(), text.size(), object, 0);
-  throw Error(Code::other_algorithm, concat("the key is for ", text.data(), ", not Falcon"));
+  throw Error(Code::other_algorithm, concat("the key is for ", text.data(), ", not Falcon or Ed25519"));
 }
 
 // Memory for a set0 function to take over.
@@ -72,22 +79,33 @@ std::unique_ptr<u8, FreeCopy> copy_for_openssl(ByteView bytes) {
   return copy;
 }
 
+bool starts_a_sequence(ByteView der) {
+  return !der.empty() && der.front() == (V_ASN1_SEQUENCE | V_ASN1_CONSTRUCTED);
+}
+
+// BouncyCastle wraps the key and leaves out its first byte: beside a secret key, and at first everywhere.
+Bytes unwrapped_public_key(ByteView wrapped, Degree degree) {
+  Bytes raw = {with_degree(degree, []<int LogN>() -> u8 { return falcon::Params<LogN>::kPublicHeader; })};
+  const Sequence parts = sequence_in(wrapped, 1);
+  std::ranges::copy(member(parts, 0, V_ASN1_OCTET_STRING), std::back_inserter(raw));
+  return raw;
+}
+
 // The secret key, then the public key, from either layout.
 SecretBytes raw_pair_in(ByteView inner, Degree degree) {
   if (const auto both = from_der<OctetString>(inner, d2i_ASN1_OCTET_STRING)) {
     const ByteView pair = contents(both.get());
     return {pair.begin(), pair.end()};
   }
-  const Sequence parts = sequence_in(inner, 5);
-  const Sequence public_part = sequence_in(member(parts, 4, V_ASN1_SEQUENCE), 1);
+  const Sequence parts = sequence_in(inner, 4, 1);
   SecretBytes pair;
   const auto append = [&pair](ByteView bytes) { std::ranges::copy(bytes, std::back_inserter(pair)); };
   with_degree(degree, [&]<int LogN>() {
     pair.push_back(falcon::Params<LogN>::kSecretHeader);
     for (const int polynomial : {1, 2, 3}) append(member(parts, polynomial, V_ASN1_OCTET_STRING));
-    pair.push_back(falcon::Params<LogN>::kPublicHeader);
   });
-  append(member(public_part, 0, V_ASN1_OCTET_STRING));
+  if (sk_ASN1_TYPE_num(parts.get()) == 5)
+    append(unwrapped_public_key(member(parts, 4, V_ASN1_SEQUENCE), degree));
   return pair;
 }
 
@@ -95,33 +113,39 @@ SecretBytes raw_pair_in(ByteView inner, Degree degree) {
 
 SecretBytes to_pkcs8(const SecretKey& key) {
   SecretBytes pair = key.encode();
-  std::ranges::copy(key.public_key().encoded(), std::back_inserter(pair));
+  if (key.algorithm().is_falcon()) std::ranges::copy(key.public_key().encoded(), std::back_inserter(pair));
   const OctetString both(ASN1_OCTET_STRING_new());
   require_openssl(both && ASN1_OCTET_STRING_set(both.get(), pair.data(), static_cast<int>(pair.size())) == 1);
   const auto inner = to_der<SecretBytes>(both.get(), i2d_ASN1_OCTET_STRING);
   const Pkcs8 info(PKCS8_PRIV_KEY_INFO_new());
   require_openssl(info &&
-                  PKCS8_pkey_set0(info.get(), object_for(key.degree()).release(), 0, V_ASN1_UNDEF, nullptr,
+                  PKCS8_pkey_set0(info.get(), object_for(key.algorithm()).release(), 0, V_ASN1_UNDEF, nullptr,
                                   copy_for_openssl(inner).release(), static_cast<int>(inner.size())) == 1);
   return to_der<SecretBytes>(info.get(), i2d_PKCS8_PRIV_KEY_INFO);
 }
 
 Bytes to_spki(const PublicKey& key) {
   const Handle<X509_PUBKEY, X509_PUBKEY_free> info(X509_PUBKEY_new());
-  require_openssl(info && X509_PUBKEY_set0_param(info.get(), object_for(key.degree()).release(), V_ASN1_UNDEF,
-                                                 nullptr, copy_for_openssl(key.encoded()).release(),
-                                                 static_cast<int>(key.encoded().size())) == 1);
+  require_openssl(info &&
+                  X509_PUBKEY_set0_param(info.get(), object_for(key.algorithm()).release(), V_ASN1_UNDEF,
+                                         nullptr, copy_for_openssl(key.encoded()).release(),
+                                         static_cast<int>(key.encoded().size())) == 1);
   return to_der<Bytes>(info.get(), i2d_X509_PUBKEY);
 }
 
+// OpenSSL 3.0's d2i_PKCS8_PRIV_KEY_INFO refuses the second version, which may end in the public key.
 SecretKey from_pkcs8(ByteView der) {
-  const auto info = from_der<Pkcs8>(der, d2i_PKCS8_PRIV_KEY_INFO);
-  const ASN1_OBJECT* algorithm = nullptr;
-  const u8* inner = nullptr;
-  int inner_size = 0;
-  require_intact(info && PKCS8_pkey_get0(&algorithm, &inner, &inner_size, nullptr, info.get()) == 1);
-  const Degree degree = degree_of(algorithm);
-  const SecretBytes pair = raw_pair_in({inner, static_cast<std::size_t>(inner_size)}, degree);
+  const Sequence info = sequence_in(der, 3, 2);
+  member(info, 0, V_ASN1_INTEGER);
+  const Algorithm& algorithm = algorithm_in(info, 1);
+  const ByteView inner = member(info, 2, V_ASN1_OCTET_STRING);
+  if (!algorithm.is_falcon()) {
+    const auto seed = from_der<OctetString>(inner, d2i_ASN1_OCTET_STRING);
+    require_intact(seed != nullptr);
+    return SecretKey::decode_ed25519(contents(seed.get()));
+  }
+  const Degree degree = algorithm.degree;
+  const SecretBytes pair = raw_pair_in(inner, degree);
   const std::size_t secret_size = sizes_of(degree).secret_key;
   require_intact(pair.size() >= secret_size);
   SecretKey key = SecretKey::decode(ByteView(pair).first(secret_size));
@@ -135,14 +159,27 @@ SecretKey from_pkcs8(ByteView der) {
 // d2i_X509_PUBKEY would spend a millisecond searching OpenSSL's providers for Falcon.
 PublicKey from_spki(ByteView der) {
   const Sequence info = sequence_in(der, 2);
-  const auto algorithm =
-      from_der<Handle<X509_ALGOR, X509_ALGOR_free>>(member(info, 0, V_ASN1_SEQUENCE), d2i_X509_ALGOR);
-  require_intact(algorithm != nullptr);
-  const Degree degree = degree_of(algorithm->algorithm);
-  PublicKey key = PublicKey::decode(member(info, 1, V_ASN1_BIT_STRING));
-  if (key.degree() != degree)
-    throw Error(Code::key_damaged, concat("the key is labelled ", algorithm_of(degree).name, " but is not"));
+  const Algorithm& label = algorithm_in(info, 0);
+  const ByteView bits = member(info, 1, V_ASN1_BIT_STRING);
+  if (!label.is_falcon()) return PublicKey::decode_ed25519(bits);
+  PublicKey key = PublicKey::decode(starts_a_sequence(bits) ? unwrapped_public_key(bits, label.degree)
+                                                            : Bytes(bits.begin(), bits.end()));
+  if (key.algorithm() != label)
+    throw Error(Code::key_damaged, concat("the key is labelled ", label.name, " but is not"));
   return key;
+}
+
+std::optional<KeyForm> form_of_der(ByteView der) {
+  if (!starts_a_sequence(der)) return std::nullopt;
+  const auto sequence = from_der<Sequence>(der, d2i_ASN1_SEQUENCE_ANY);
+  ERR_clear_error();
+  if (!sequence || sk_ASN1_TYPE_num(sequence.get()) < 2) return std::nullopt;
+  const std::pair types(sk_ASN1_TYPE_value(sequence.get(), 0)->type,
+                        sk_ASN1_TYPE_value(sequence.get(), 1)->type);
+  if (types == std::pair(V_ASN1_INTEGER, V_ASN1_SEQUENCE)) return KeyForm::pkcs8;
+  if (types == std::pair(V_ASN1_SEQUENCE, V_ASN1_BIT_STRING)) return KeyForm::spki;
+  if (types == std::pair(V_ASN1_SEQUENCE, V_ASN1_OCTET_STRING)) return KeyForm::encrypted_pkcs8;
+  return std::nullopt;
 }
 
 }  // namespace falcongpu

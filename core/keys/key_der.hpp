@@ -5,7 +5,12 @@
 
 namespace falcongpu {
 
-// In oqs-provider's layout.
+enum class KeyForm : u8 { raw_public, raw_secret, spki, pkcs8, encrypted_pkcs8 };
+
+// By its outer structure alone; nothing if that is no key's.
+std::optional<KeyForm> form_of_der(ByteView der);
+
+// In oqs-provider's layout, or for Ed25519 in OpenSSL's.
 SecretBytes to_pkcs8(const SecretKey& key);
 Bytes to_spki(const PublicKey& key);
 

@@ -7,10 +7,8 @@
 
 #include "core/base/text.hpp"
 #include "core/base/threads.hpp"
-#include "core/files/input.hpp"
 #include "core/files/paths.hpp"
 #include "core/files/walk.hpp"
-#include "core/keys/key_der.hpp"
 
 namespace falcongpu {
 namespace {
@@ -66,7 +64,8 @@ bool belongs_to_a_block(std::string_view line, bool breaks_off) {
 }
 
 // Indentation and blank lines go first, since pasting a key into YAML or a form adds them.
-StoredKeys split_pem(std::string_view text, const std::string& origin) {
+StoredKeys split_pem(std::string_view text, const std::string& origin,
+                     std::optional<u64>* other_text = nullptr) {
   StoredKeys keys;
   SecretBytes block;
   u64 first_line = 0;
@@ -80,8 +79,11 @@ StoredKeys split_pem(std::string_view text, const std::string& origin) {
     const std::string_view line = trimmed(without_bom(take_until(text, ending)));
     if (line.starts_with(kBegin) && !block.empty()) finish_block();
     if (block.empty()) first_line = number;
-    if (line.empty() || (block.empty() && !belongs_to_a_block(line, text.empty() && last_line_is_open)))
+    if (line.empty()) continue;
+    if (block.empty() && !belongs_to_a_block(line, text.empty() && last_line_is_open)) {
+      if (other_text != nullptr && !*other_text) *other_text = number;
       continue;
+    }
     block.insert(block.end(), line.begin(), line.end());
     block.push_back('\n');
     if (line.starts_with(kEnd) || block.size() > kSniffedBytes) finish_block();
@@ -103,6 +105,22 @@ StoredKeys split_raw(ByteView content, const std::string& origin) {
                     origin});
   }
   return keys;
+}
+
+// Some libraries hand out a key without the byte that says what it is.
+void refuse_key_without_header(ByteView content, const std::string& origin) {
+  for (const Degree degree : kDegrees) {
+    const bool is_secret = content.size() + 1 == sizes_of(degree).secret_key;
+    if ((!is_secret && content.size() + 1 != sizes_of(degree).public_key) || is_utf8(text_of(content)))
+      continue;
+    const auto header = static_cast<u8>((is_secret ? kSecretKind : kPublicKind) +
+                                        with_degree(degree, []<int LogN>() { return LogN; }));
+    if (content.front() == header) continue;  // it lacks some other byte
+    throw Error(Code::key_lacks_header,
+                concat(origin, " has ", content.size(), " bytes, as a raw ", algorithm_of(degree).name,
+                       is_secret ? " secret" : " public", " key has without its header byte"),
+                "0x" + to_hex(object_bytes(header)));
+  }
 }
 
 template <class Open>
@@ -153,21 +171,44 @@ SecretKey StoredKey::open_secret(KeyCipher& cipher) const {
 
 StoredKeys split_keys(ByteView content, const std::string& origin) {
   if (is_pem(content)) return split_pem(text_of(content), origin);
+  if (const std::optional<Form> form = form_of_der(content))
+    return {{*form, {content.begin(), content.end()}, origin}};
+  refuse_key_without_header(content, origin);
   if (is_raw(content)) return split_raw(content, origin);
   if (looks_like_utf16(text_of(content))) throw Error(Code::utf16, origin + ": the file is UTF-16");
-  throw Error(Code::not_a_key, origin + (content.empty() ? " is empty, so it holds no key"
-                                                         : " is not a Falcon key, in PEM or as raw bytes"));
+  throw Error(Code::not_a_key,
+              origin + (content.empty() ? " is empty, so it holds no key"
+                                        : " is not a Falcon key, in PEM, in DER or as raw bytes"));
 }
 
-StoredKeys read_key_file(const std::string& path) {
+StoredKeys split_keys_in_variable(ByteView value, const std::string& origin) {
+  SecretBytes digits(value.begin(), value.end());
+  std::erase_if(digits, [](u8 byte) { return std::isspace(byte) != 0; });
+  SecretBytes decoded(digits.size());
+  const std::optional<std::size_t> size = decode_base64(text_of(digits), decoded);
+  return split_keys(size ? ByteView(decoded).first(*size) : value,
+                    size ? origin + " (decoded from base64)" : origin);
+}
+
+SecretBytes read_key_bytes(const NamedInput& input) {
   constexpr auto kLimit = static_cast<std::size_t>(std::min<u64>(kLargestKeyFile, SIZE_MAX));
-  const NamedInput input(path, NamedPipes::allow);
   SecretBytes content;
   const bool ended = input.read_up_to(kSniffedBytes, content);
   if (!ended && (is_pem(content) || is_raw(content)) && !input.read_up_to(kLimit, content)) {
     throw Error(Code::key_file_too_large, input.name() + " is larger than 16 GiB");
   }
-  return split_keys(content, input.name());
+  return content;
+}
+
+StoredKeys read_key_file(const std::string& path) {
+  const NamedInput input(path, NamedPipes::allow);
+  return split_keys(read_key_bytes(input), input.name());
+}
+
+std::optional<u64> first_line_of_other_text(ByteView content) {
+  std::optional<u64> number;
+  if (is_pem(content)) split_pem(text_of(content), "", &number);
+  return number;
 }
 
 bool is_secret_key(ByteView start) {
@@ -192,7 +233,7 @@ bool may_hold_keys(const std::string& path) try {
   const auto fits = [size = file.size()](Degree degree) {
     return size % sizes_of(degree).secret_key == 0 || size % sizes_of(degree).public_key == 0;
   };
-  return is_raw(start) && std::ranges::any_of(kDegrees, fits);
+  return form_of_der(start) || (is_raw(start) && std::ranges::any_of(kDegrees, fits));
 } catch (const FileError& error) {
   if (error.code() == Code::system_failed) throw;  // what a failing disk hides may be a key
   return false;

@@ -1,8 +1,9 @@
-// Files of keys: PEM, or raw key bytes, one key after another.
+// Files of keys: PEM or raw key bytes, one key after another, or one key in DER.
 #pragma once
 
-#include "core/keys/key.hpp"
+#include "core/files/input.hpp"
 #include "core/keys/key_cipher.hpp"
+#include "core/keys/key_der.hpp"
 
 namespace falcongpu {
 
@@ -10,7 +11,7 @@ inline constexpr u64 kLargestKeyFile = u64{16} << 30;
 
 // One key as stored, not yet checked.
 struct StoredKey {
-  enum class Form : u8 { raw_public, raw_secret, spki, pkcs8, encrypted_pkcs8 };
+  using Form = KeyForm;
 
   Form form;
   SecretBytes bytes;
@@ -26,7 +27,13 @@ using StoredKeys = std::vector<StoredKey>;
 
 // At least one key, or an Error.
 StoredKeys split_keys(ByteView content, const std::string& origin);
+// The same for a variable, which may also hold a whole key file in base64.
+StoredKeys split_keys_in_variable(ByteView value, const std::string& origin);
+SecretBytes read_key_bytes(const NamedInput& input);
 StoredKeys read_key_file(const std::string& path);
+
+// The number of the first line of PEM text that is part of no key; nothing if there is none.
+std::optional<u64> first_line_of_other_text(ByteView content);
 
 // Whether a file that starts so holds a Falcon secret key, or an encrypted key that may be one.
 bool is_secret_key(ByteView start);

@@ -119,7 +119,9 @@ Manifest parse_debian(std::string_view text, Builder& builder) {
   ListKind kind = ListKind::debian_release;
   Paragraph paragraph;
   Field* open = nullptr;
+  std::string valid_until;
   const auto finish_paragraph = [&] {
+    if (const Field* const field = field_in(paragraph, "valid-until")) valid_until = field->value;
     if (add_paragraph(paragraph, builder) == ListKind::debian_packages) kind = ListKind::debian_packages;
     paragraph.clear();
     open = nullptr;
@@ -147,7 +149,10 @@ Manifest parse_debian(std::string_view text, Builder& builder) {
     }
   }
   finish_paragraph();
-  return builder.finish(kind, kind == ListKind::debian_packages ? Digests::required : Digests::optional);
+  Manifest manifest =
+      builder.finish(kind, kind == ListKind::debian_packages ? Digests::required : Digests::optional);
+  manifest.valid_until = std::move(valid_until);
+  return manifest;
 }
 
 }  // namespace falcongpu::manifest

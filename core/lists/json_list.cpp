@@ -64,7 +64,8 @@ void add_digest(std::string_view path, std::optional<std::string_view> algorithm
 bool names_an_algorithm(std::string_view member) {
   const bool sha = member.starts_with("sha") && member.size() > 3 &&
                    std::string_view("-_1235").find(member[3]) != std::string_view::npos;
-  return sha || member.starts_with("md5") || member.starts_with("blake") || member.starts_with("crc");
+  return sha || member.starts_with("md5") || member.starts_with("blake") || member.starts_with("crc") ||
+         member.find("verity") != std::string_view::npos;
 }
 
 void add_digests_named_by_members(std::string_view path, const EntryMembers& members, Builder& builder) {

@@ -41,6 +41,7 @@ enum class ListKind : u8 { json, debian_release, debian_packages, lines };
 struct Manifest {
   ListKind kind;
   std::vector<ManifestEntry> entries;  // sorted by name, without repeats; maybe none
+  std::string valid_until = {};        // a Release's, as written
 };
 
 }  // namespace falcongpu

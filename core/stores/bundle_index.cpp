@@ -78,7 +78,8 @@ class BundleIndex::Reader {
   bool ended_ = false;
 };
 
-const BundleLine* KeyLines::find(std::string_view name) const {
+const BundleLine* KeyLines::find(std::string_view name, std::size_t likely_place) const {
+  if (likely_place < by_name.size() && by_name[likely_place]->name == name) return by_name[likely_place];
   const auto found = std::ranges::lower_bound(by_name, name, {}, &BundleLine::name);
   return found != by_name.end() && (*found)->name == name ? *found : nullptr;
 }
@@ -109,10 +110,10 @@ class BundleIndex::Parser {
         if (chunk.stopped) break;
         continue;
       }
-      if (chunk.notes.empty() || chunk.notes.back() != line->note) chunk.notes.push_back(line->note);
+      if (chunk.terms.empty() || chunk.terms.back() != line->terms) chunk.terms.push_back(line->terms);
       char* const name = static_cast<char*>(chunk.memory.allocate(line->name.size(), 1));
       chunk.lines.push_back({{name, line->name.copy(name, line->name.size())},
-                             &chunk.notes.back(),
+                             &chunk.terms.back(),
                              line->algorithm,
                              cutter.number(),
                              offset + static_cast<u64>(piece->data() - text.data()),
@@ -120,6 +121,7 @@ class BundleIndex::Parser {
                              line->key,
                              line->digest,
                              line->kind,
+                             line->format,
                              Verdict::unchecked});
       if (channel_) check(chunk.lines.back(), line->signature);
     }
@@ -204,7 +206,7 @@ void BundleIndex::join_chunks(const std::string& origin, unsigned threads) {
     for (BundleLine& line : chunk.lines) line.number += lines_before[at];
     chunk.is_uniform = std::ranges::all_of(chunk.lines, [&chunk](const BundleLine& line) {
       const BundleLine& first = chunk.lines.front();
-      return line.key == first.key && line.digest.kind == first.digest.kind && line.kind != Kind::seal;
+      return line.key == first.key && line.format == first.format && line.kind != Kind::seal;
     });
   });
 }
@@ -223,7 +225,7 @@ void BundleIndex::group_by_key(const LineChecker* checker, const std::string& or
               {sample.key, checker != nullptr ? checker->verifier.keys().find(sample.key) : std::nullopt});
       }
       keys_[place].in_order.push_back(&line);
-      keys_[place].has_format_2 |= is_tree(sample.digest.kind);
+      keys_[place].has_format_2 |= sample.format == Format::second;
       if (sample.kind != Kind::seal) keys_[place].by_name.push_back(&line);
     }
   }

@@ -17,7 +17,7 @@ inline constexpr u64 kUsualLineBytes = 1100;
 // A line without its signature, which is checked as it passes and is most of its size.
 struct BundleLine {
   std::string_view name;
-  const std::string* note;
+  const Terms* terms;
   const Algorithm* algorithm;
   u64 number;
   u64 offset;
@@ -25,9 +25,10 @@ struct BundleLine {
   Fingerprint key;
   Digest digest;
   Kind kind;
+  Format format;
   Verdict verdict;  // unchecked for a key that is not ours
 
-  [[nodiscard]] Claim claim() const { return {kind, name, digest, *note}; }
+  [[nodiscard]] Claim claim() const { return {kind, name, digest, terms->note, terms->validity, format}; }
   [[nodiscard]] Attestation attestation() const { return {key, verdict, claim()}; }
 };
 
@@ -43,7 +44,10 @@ struct KeyLines {
   HashKind usual_hash = HashKind::sha256;  // that of the first file
   bool has_format_2 = false;
 
-  [[nodiscard]] const BundleLine* find(std::string_view name) const;
+  // A tree that matches has each file at its line's place, so that is tried first.
+  [[nodiscard]] const BundleLine* find(std::string_view name, std::size_t likely_place = 0) const;
+  // The same for all of them, if they count.
+  [[nodiscard]] const Terms& terms() const { return *in_order.front()->terms; }
 };
 
 // Checks the signatures of the lines by its keys.
@@ -85,13 +89,13 @@ class BundleIndex {
   struct Chunk {
     std::pmr::monotonic_buffer_resource memory{1 << 14};  // of the lines and their names, freed at once
     std::pmr::deque<BundleLine> lines{&memory};
-    std::deque<std::string> notes;
+    std::deque<Terms> terms;
     u64 lines_passed = 0;
     u64 fault_line = 0;
     std::string fault;
     Damage damage;
     bool stopped = false;
-    bool is_uniform = false;  // one key, one hash and no seal
+    bool is_uniform = false;  // one key, one format and no seal
   };
 
   std::deque<Chunk> chunks_;

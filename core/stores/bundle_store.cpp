@@ -3,89 +3,144 @@
 #include "core/base/text.hpp"
 #include "core/files/paths.hpp"
 #include "core/stores/bundle_writer.hpp"
-#include "core/stores/old_bundle.hpp"
+#include "core/trust/findings.hpp"
 
 namespace falcongpu {
 namespace {
 
 class BundleStore final : public StoreWriter {
  public:
-  BundleStore(Worklist& files, BundleOptions bundle, WriteOptions options, const LineChecker& checker,
-              const Context& context)
-      : bundle_(std::move(bundle)),
-        force_(options.force),
-        warnings_(context.warnings),
-        target_(through_links(bundle_.path)),
-        lock_(target_),
-        old_(OldBundle::open(bundle_.path, force_, checker, context)) {
-    if (old_ && !force_) old_->look_for_shifted_names(files.entries());
-    if (old_) old_->look_for_other_shards(bundle_.seal_name);
-    if (old_) old_->choose_other_keys(files, options.trust_digests, bundle_.hashes.front(), context);
-    remove_abandoned_in(folder_of(target_));
-    writer_.emplace(target_, bundle_.hashes, files.size(), bundle_.lines_under_way);
+  BundleStore(Worklist& files, const PublicKeys& keys, BundleOptions bundle, const WriteOptions& options,
+              Aftermath& aftermath, const Context& context)
+      : entries_(files.entries()),
+        keys_(keys),
+        bundle_(std::move(bundle)),
+        options_(options),
+        aftermath_(aftermath),
+        context_(context),
+        old_(bundle_.held->old.get()) {
+    if (old_ != nullptr) {
+      if (!options.force) old_->look_for_shifted_names(entries_);
+      old_->look_for_other_shards(bundle_.seal_name);
+      old_->choose_other_keys(files, options, bundle_.hashes.front(), context);
+    }
+    if (options.dry_run) return;
+    remove_abandoned_in(folder_of(bundle_.held->target));
+    writer_.emplace(bundle_.held->target, bundle_.hashes, files.size(), bundle_.lines_under_way);
     for (const LargeFile& file : files.large()) writer_->set_aside(file.index);
   }
 
-  void set_aside(std::size_t index) override { writer_->set_aside(index); }
+  void set_aside(std::size_t index) override {
+    if (writer_) writer_->set_aside(index);
+  }
 
   void make_room_for(std::size_t index, const std::function<void()>& hand_on) override {
-    if (writer_->has_room_for(index)) return;
+    if (!writer_ || writer_->has_room_for(index)) return;
     hand_on();
     writer_->wait_for_room(index);
   }
 
-  std::optional<Finding> read_old(const Entry& entry, Opener& /*opener*/, Draft& /*draft*/) const override {
-    return old_ ? old_->objection_to(entry) : std::nullopt;
-  }
-
-  std::optional<Finding> reuse_old(const Entry& /*entry*/, Draft& draft) const override {
-    for (KeyIndex key = 0; old_ && !force_ && key < draft.claims.size(); ++key) {
-      if (std::optional<std::string> line = old_->line_for(key, draft.claims[key]))
-        draft.signatures[key] = {std::move(*line)};
+  std::optional<Finding> read_old(const Entry& entry, Opener& /*opener*/, Draft& draft) const override {
+    if (old_ == nullptr) return std::nullopt;
+    for (KeyIndex key = 0; key < keys_.size(); ++key) {
+      const BundleLine* const line = old_line(key, draft.index);
+      if (line != nullptr) draft.hashes.add(line->digest.kind);
+      if (entry.origin == Origin::kept) draft.kept_digests.push_back(line->digest);
     }
+    if (entry.origin != Origin::kept) return old_->objection_to(entry);
+    draft.content = old_->content_of_kept(entry);
     return std::nullopt;
   }
 
-  void put(const Entry& /*entry*/, const Draft& draft) override {
-    const auto needs_format_2 = [](const Claim& claim) { return is_tree(claim.digest.kind); };
-    if (!has_format_2_ && std::ranges::any_of(draft.claims, needs_format_2)) has_format_2_ = true;
-    writer_->put(draft.index, old_ ? old_->other_lines(draft.index) : "", draft.signatures, draft.statements);
+  std::optional<Finding> reuse_old(const Entry& /*entry*/, Draft& draft) const override {
+    for (KeyIndex key = 0; old_ != nullptr && key < keys_.size(); ++key) {
+      const BundleLine* const line = old_line(key, draft.index);
+      if (line != nullptr) note_old_claim(line->claim(), draft);
+      std::optional<std::string> text =
+          options_.force ? std::nullopt : old_->text_if_it_says(line, draft.claims[key]);
+      // A sidecar's own line must still be checked, if the run may only add.
+      if (text && (!options_.only_new || draft.signatures[key].unverified.empty()))
+        draft.signatures[key] = {std::move(*text)};
+    }
+    return options_.only_new && draft.change == Change::replaced ? std::optional(not_new()) : std::nullopt;
   }
 
-  void pass_over(std::size_t index) override { writer_->put(index, {}, {}, {}); }
+  void put(const Entry& /*entry*/, const Draft& draft) override {
+    if (!has_format_2_ && std::ranges::count(draft.claims, Format::second, &Claim::format) != 0)
+      has_format_2_ = true;
+    if (writer_)
+      writer_->put(draft.index, old_ != nullptr ? old_->other_lines(draft.index) : "", draft.signatures,
+                   draft.statements);
+  }
+
+  void pass_over(std::size_t index) override {
+    if (writer_) writer_->put(index, {}, {}, {});
+  }
 
   bool finish(bool all_signed, const SignClaims& sign) override {
     if (!all_signed) return true;
-    std::vector<Claim> claims;
-    std::vector<std::string> seals;
-    for (const Digest& digest : writer_->seal_digests()) {
-      claims.push_back({Kind::seal, bundle_.seal_name, digest, bundle_.note});
-      const auto key = static_cast<KeyIndex>(seals.size());
-      seals.push_back(old_ && !force_ ? old_->line_for(key, claims.back()).value_or("") : "");
-    }
-    sign(claims, seals);
-    if (old_) old_->emit_remaining_other_lines([this](std::string_view text) { writer_->append(text); });
-    for (const std::string& line : seals) writer_->append(line);
-    checkpoint();
-    if (!writer_->commit(lock_)) return false;
-    if (!old_) return true;
-    for (const Explanation& loss : old_->losses()) warnings_.add(loss);
-    if (const auto key = has_format_2_ ? old_->kept_key_of_format_1() : std::nullopt) {
-      warnings_.add({Code::format_raised,
-                     concat(bundle_.path, " now has ", kFormat2,
-                            " lines, so falcongpu 0.1.0 rejects all of it, also for key ", to_hex(*key))});
-    }
+    if (writer_ && !seal_and_commit(sign)) return false;
+    if (old_ != nullptr) tell_of_losses();
     return true;
   }
 
  private:
+  [[nodiscard]] const BundleLine* old_line(KeyIndex key, std::size_t index) const {
+    const KeyLines* const lines = old_->lines_of(key);
+    return lines == nullptr ? nullptr : lines->find(entries_[index].name(), index);
+  }
+
+  bool seal_and_commit(const SignClaims& sign) {
+    std::vector<Claim> claims;
+    std::vector<std::string> seals;
+    for (const Digest& digest : writer_->seal_digests()) {
+      const auto key = static_cast<KeyIndex>(seals.size());
+      claims.push_back(
+          Claim::of(keys_[key].algorithm(), Kind::seal, bundle_.seal_name, digest, options_.terms));
+      const KeyLines* const lines = old_ != nullptr && !options_.force ? old_->lines_of(key) : nullptr;
+      seals.push_back(
+          lines == nullptr ? "" : old_->text_if_it_says(lines->in_order.back(), claims.back()).value_or(""));
+    }
+    sign(claims, seals);
+    if (old_ != nullptr)
+      old_->emit_remaining_other_lines([this](std::string_view text) { writer_->append(text); });
+    for (const std::string& line : seals) writer_->append(line);
+    checkpoint();
+    return writer_->commit(*bundle_.held->lock);
+  }
+
+  void tell_of_losses() {
+    for (const Explanation& loss : old_->losses()) context_.warnings.add(loss);
+    std::set<std::string_view> removed;
+    for (const KeyLines& lines : old_->all_lines()) {
+      if (lines.ours)
+        aftermath_.losses.compare(lines.terms().note, lines.terms().validity, options_.terms, bundle_.path);
+      if (options_.dropped_keys.contains(lines.key)) aftermath_.note_dropped(lines.key);
+      for (const std::string_view name : names_not_among(entries_, lines, context_.threads))
+        removed.insert(removed.end(), name);
+    }
+    aftermath_.removed.assign(removed.begin(), removed.end());
+    if (!removed.empty()) {
+      context_.warnings.add(
+          {Code::removed_names, concat("removed ", counted(removed.size(), "name"), " from ", bundle_.path,
+                                       removed.size() == 1 ? ": " : ", such as ", *removed.begin())});
+    }
+    if (const auto key = has_format_2_ ? old_->kept_key_of_format_1() : std::nullopt) {
+      context_.warnings.add(
+          {Code::format_raised,
+           concat(bundle_.path, " now has ", kFormat2,
+                  " lines, so falcongpu 0.1.0 rejects all of it, also for key ", to_hex(*key))});
+    }
+  }
+
+  const Entries& entries_;
+  const PublicKeys& keys_;
   BundleOptions bundle_;
-  bool force_;
-  Warnings& warnings_;
-  std::string target_;
-  ReplacementLock lock_;
-  std::unique_ptr<OldBundle> old_;
-  std::optional<BundleWriter> writer_;
+  const WriteOptions& options_;
+  Aftermath& aftermath_;
+  const Context& context_;
+  OldBundle* old_;
+  std::optional<BundleWriter> writer_;  // none in a dry run
   std::atomic<bool> has_format_2_{false};
 };
 
@@ -93,11 +148,7 @@ class BundleStore final : public StoreWriter {
 
 const BundleLine* BundleReader::line_for(std::size_t index, const Entry& entry) const {
   if (name_) return lines_.find(*name_);
-  if (!entry.name_is_loose) {
-    // A tree that matches has each file at its line's place.
-    const bool in_place = index < lines_.by_name.size() && lines_.by_name[index]->name == entry.name();
-    return in_place ? lines_.by_name[index] : lines_.find(entry.name());
-  }
+  if (!entry.name_is_loose) return lines_.find(entry.name(), index);
   const std::string path = absolute_path(entry.path);
   for (std::string_view rest = path; !rest.empty(); take_until(rest, '/')) {
     if (const BundleLine* const line = lines_.find(rest)) return line;
@@ -113,10 +164,10 @@ void BundleReader::look_up(std::size_t index, const Entry& entry, Opener& /*open
   found.evidence.otherwise = {Status::not_signed, {Code::not_in_bundle, "it is not in the bundle"}};
 }
 
-std::unique_ptr<StoreWriter> write_bundle(Worklist& files, BundleOptions bundle, WriteOptions options,
-                                          const LineChecker& checker, const Context& context) {
-  context.progress.begin("waiting for another signer", 0);
-  return std::make_unique<BundleStore>(files, std::move(bundle), options, checker, context);
+std::unique_ptr<StoreWriter> write_bundle(Worklist& files, const PublicKeys& keys, BundleOptions bundle,
+                                          const WriteOptions& options, Aftermath& aftermath,
+                                          const Context& context) {
+  return std::make_unique<BundleStore>(files, keys, std::move(bundle), options, aftermath, context);
 }
 
 }  // namespace falcongpu

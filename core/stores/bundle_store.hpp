@@ -2,8 +2,7 @@
 #pragma once
 
 #include "core/entries/worklist.hpp"
-#include "core/stores/bundle_index.hpp"
-#include "core/stores/store.hpp"
+#include "core/stores/old_bundle.hpp"
 
 namespace falcongpu {
 
@@ -25,13 +24,13 @@ class BundleReader final : public StoreReader {
 struct BundleOptions {
   std::string path;
   std::string seal_name;
-  std::string_view note;
+  std::unique_ptr<HeldBundle> held;
   std::vector<HashKind> hashes;  // one for each key; its seal has the plain form
   std::size_t lines_under_way;   // the most that the back end may hold
 };
 
-// Waits for any other signer of that bundle, and reads what is there. `checker` has the run's own keys.
-std::unique_ptr<StoreWriter> write_bundle(Worklist& files, BundleOptions bundle, WriteOptions options,
-                                          const LineChecker& checker, const Context& context);
+std::unique_ptr<StoreWriter> write_bundle(Worklist& files, const PublicKeys& keys, BundleOptions bundle,
+                                          const WriteOptions& options, Aftermath& aftermath,
+                                          const Context& context);
 
 }  // namespace falcongpu

@@ -40,6 +40,7 @@ struct Claimant {
 
 // Reads each file once for all the keys, and keeps its digest for the signing that follows.
 struct SetComparison {
+  const OldBundle& old;
   std::span<Claimant* const> claimants;
   Worklist& files;
   bool trust_digests;
@@ -63,6 +64,7 @@ struct SetComparison {
   void flush() {}
 
   Content content_of(std::size_t index, HashSet hashes) try {
+    if (files[index].origin == Origin::kept) return old.content_of_kept(files[index]);
     hashes.add(our_hash);
     return trust_digests ? Content::as_listed(*files[index].listed)
                          : files.read(index, hashes, reader, Keep::yes);
@@ -103,7 +105,7 @@ OldBundle::OldBundle(const std::string& path, const LineChecker& checker, const 
 }
 
 void OldBundle::look_for_shifted_names(const Entries& entries) {
-  if (index_.keys().empty()) return;
+  if (index_.keys().empty() || lost_folders_ || gained_folders_) return;
   const KeyLines& old = index_.keys().front();
   const auto of_file = [](const Entry& file) { return file.name(); };
   const auto of_line = [](const BundleLine* line) { return std::string_view(line->name); };
@@ -134,12 +136,12 @@ std::optional<Finding> OldBundle::objection_to(const Entry& entry) const {
                                                          : std::nullopt;
 }
 
-void OldBundle::choose_other_keys(Worklist& files, bool trust_digests, HashKind our_hash,
+void OldBundle::choose_other_keys(Worklist& files, const WriteOptions& options, HashKind our_hash,
                                   const Context& context) {
   std::deque<Claimant> others;
   std::vector<Claimant*> plausible;
   for (const KeyLines& lines : index_.keys()) {
-    if (lines.ours) continue;
+    if (lines.ours || options.dropped_keys.contains(lines.key)) continue;
     Claimant& other = others.emplace_back();
     other.lines = &lines;
     other.differs = are_damaged(lines) || lines.by_name.size() != files.size();
@@ -147,7 +149,7 @@ void OldBundle::choose_other_keys(Worklist& files, bool trust_digests, HashKind 
   }
   if (!plausible.empty()) {
     work_through(files, "checking other keys' lines", context, [&] {
-      return SetComparison{plausible, files, trust_digests, our_hash, ContentReader(context)};
+      return SetComparison{*this, plausible, files, options.trust_digests, our_hash, ContentReader(context)};
     });
   }
   for (const Claimant& other : others) {
@@ -168,10 +170,17 @@ void OldBundle::choose_other_keys(Worklist& files, bool trust_digests, HashKind 
   }
 }
 
-std::optional<std::string> OldBundle::line_for(KeyIndex key, const Claim& claim) const {
-  const KeyLines* const lines = ours_[key];
-  if (lines == nullptr) return std::nullopt;
-  const BundleLine* const line = claim.kind == Kind::seal ? lines->in_order.back() : lines->find(claim.name);
+Content OldBundle::content_of_kept(const Entry& entry) const {
+  Content content;
+  for (const KeyLines* lines : ours_) {
+    const BundleLine& line = *lines->find(entry.name());
+    content.kind = line.kind;
+    content.set(line.digest);
+  }
+  return content;
+}
+
+std::optional<std::string> OldBundle::text_if_it_says(const BundleLine* line, const Claim& claim) const {
   if (line == nullptr || line->verdict != Verdict::valid || line->claim() != claim) return std::nullopt;
   return text_of_line(*line);
 }
@@ -200,6 +209,27 @@ std::string OldBundle::text_of_line(const BundleLine& line) const {
   if (text.size() != line.length)
     throw Error(Code::changed_while_read, file_.path() + " changed during the run");
   return line_to_keep(text);
+}
+
+HeldBundle::HeldBundle(const std::string& path, bool force, const LineChecker& checker,
+                       const Context& context)
+    : target(through_links(path)) {
+  context.progress.begin("waiting for another signer", 0);
+  lock.emplace(target);
+  old = OldBundle::open(path, force, checker, context);
+}
+
+std::vector<std::string_view> names_not_among(const Entries& entries, const KeyLines& lines,
+                                              unsigned threads) {
+  const auto is_gone = [&](std::size_t at) {
+    const std::string_view name = lines.by_name[at]->name;
+    return !(at < entries.size() && entries[at].name() == name) &&
+           !std::ranges::binary_search(entries, name, {}, &Entry::name);
+  };
+  std::vector<std::string_view> names;
+  for (const std::size_t at : places_where(lines.by_name.size(), threads, is_gone))
+    names.push_back(lines.by_name[at]->name);
+  return names;
 }
 
 }  // namespace falcongpu

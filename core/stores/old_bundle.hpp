@@ -4,6 +4,7 @@
 #include "core/entries/worklist.hpp"
 #include "core/files/output.hpp"
 #include "core/stores/bundle_index.hpp"
+#include "core/stores/store.hpp"
 
 namespace falcongpu {
 
@@ -23,10 +24,17 @@ class OldBundle {
   void look_for_other_shards(std::string_view seal_name);
 
   // Keeps the lines of each other key that describe exactly the job's files.
-  void choose_other_keys(Worklist& files, bool trust_digests, HashKind our_hash, const Context& context);
+  void choose_other_keys(Worklist& files, const WriteOptions& options, HashKind our_hash,
+                         const Context& context);
 
-  // Our key's line for this very claim, if it verifies.
-  [[nodiscard]] std::optional<std::string> line_for(KeyIndex key, const Claim& claim) const;
+  [[nodiscard]] const std::string& fault() const { return index_.fault(); }
+  [[nodiscard]] const std::vector<KeyLines>& all_lines() const { return index_.keys(); }
+  // Those of one of the run's keys; null if it has none.
+  [[nodiscard]] const KeyLines* lines_of(KeyIndex key) const { return ours_[key]; }
+  // What the run's keys say of an entry that is kept.
+  [[nodiscard]] Content content_of_kept(const Entry& entry) const;
+  // That line, if it verifies and makes this very claim.
+  [[nodiscard]] std::optional<std::string> text_if_it_says(const BundleLine* line, const Claim& claim) const;
   // The kept lines that go with one file, and those that go before our seals.
   [[nodiscard]] std::string other_lines(std::size_t file_index) const;
   void emit_remaining_other_lines(const Emit& emit) const;
@@ -47,5 +55,18 @@ class OldBundle {
   std::optional<std::string> lost_folders_;
   std::optional<std::string> gained_folders_;
 };
+
+// A bundle's place, which no other signer takes while this lives, and what lies there.
+struct HeldBundle {
+  HeldBundle(const std::string& path, bool force, const LineChecker& checker, const Context& context);
+
+  std::string target;
+  std::optional<ReplacementLock> lock;
+  std::unique_ptr<OldBundle> old;
+};
+
+// Those of the key's names that no entry has, in order. The entries are sorted.
+std::vector<std::string_view> names_not_among(const Entries& entries, const KeyLines& lines,
+                                              unsigned threads);
 
 }  // namespace falcongpu

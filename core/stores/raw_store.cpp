@@ -1,5 +1,6 @@
 #include "core/stores/raw_store.hpp"
 
+#include "core/files/paths.hpp"
 #include "core/files/small_files.hpp"
 #include "core/stores/signature_files.hpp"
 #include "core/trust/findings.hpp"
@@ -42,9 +43,10 @@ class RawReader final : public StoreReader {
 
 class RawWriter final : public StoreWriter {
  public:
-  RawWriter(const Worklist& files, const PublicKey& key, WriteOptions options)
+  RawWriter(const Worklist& files, const PublicKey& key, const WriteOptions& options, Aftermath& aftermath)
       : algorithm_(key.algorithm()),
         options_(options),
+        aftermath_(aftermath),
         files_(SmallFileWriter::best_for(files.size()), files.size() == 0 ? "" : files[0].path) {}
 
   [[nodiscard]] bool covers_bytes() const override { return true; }
@@ -58,24 +60,39 @@ class RawWriter final : public StoreWriter {
 
   std::optional<Finding> read_old(const Entry& entry, Opener& /*opener*/, Draft& draft) const override {
     Bytes& old = draft.old_raw_signature;
-    old = options_.force ? Bytes()
-                         : read_raw_signature(raw_path(entry), entry.signature_file).value_or(Bytes());
-    if (old.empty() || looks_like_signature(old)) return std::nullopt;
+    old.clear();
+    try {
+      old = read_raw_signature(raw_path(entry), entry.signature_file).value_or(Bytes());
+    } catch (const FileError&) {
+      if (!options_.force) throw;
+    }
+    if (old.empty() || looks_like_signature(old) || options_.force) return std::nullopt;
     return in_the_way(concat(raw_path(entry), " is not a Falcon signature"));
   }
 
-  std::optional<Finding> reuse_old(const Entry& /*entry*/, Draft& draft) const override {
+  std::optional<Finding> reuse_old(const Entry& entry, Draft& draft) const override {
     const Bytes& old = draft.old_raw_signature;
+    if (algorithm_of_signature(old) != &algorithm_) {
+      if (!options_.only_new || !is_present(raw_path(entry))) return std::nullopt;
+      return bad_signature(Verdict::malformed, raw_path(entry));
+    }
     // Only padding leaves a zero byte at the end.
-    if (algorithm_of_signature(old) == &algorithm_ &&
-        (options_.pad ? old.size() == algorithm_.sizes().padded_signature : old.back() != 0))
-      draft.signatures.front() = {std::string(text_of(old)), old};
+    const bool may_stay = !options_.force && (options_.pad ? old.size() == algorithm_.sizes().padded_signature
+                                                           : old.back() != 0);
+    draft.signatures.front() = {may_stay ? std::string(text_of(old)) : "", old};
+    draft.change = Change::same_content;  // unless it fails
     return std::nullopt;
   }
 
   void put(const Entry& entry, const Draft& draft) override {
-    draft.signed_anew ? files_.write(raw_path(entry), draft.signatures.front().text)
-                      : files_.keep(raw_path(entry));
+    if (!options_.dry_run) {
+      draft.signed_anew ? files_.write(raw_path(entry), draft.signatures.front().text)
+                        : files_.keep(raw_path(entry));
+    }
+    if (draft.change != Change::same_content && algorithm_of_signature(draft.old_raw_signature) != nullptr)
+      aftermath_.losses.add(Code::replaced_raw,
+                            "replaced a raw signature that was another key's, or of other content",
+                            entry.name());
   }
 
   bool finish(bool /*all_signed*/, const SignClaims& /*sign*/) override {
@@ -85,7 +102,8 @@ class RawWriter final : public StoreWriter {
 
  private:
   const Algorithm& algorithm_;
-  WriteOptions options_;
+  const WriteOptions& options_;
+  Aftermath& aftermath_;
   SmallFileWriter files_;
 };
 
@@ -96,8 +114,8 @@ std::unique_ptr<StoreReader> read_raw_signatures(const PublicKeys& keys) {
 }
 
 std::unique_ptr<StoreWriter> write_raw_signatures(const Worklist& files, const PublicKey& key,
-                                                  WriteOptions options) {
-  return std::make_unique<RawWriter>(files, key, options);
+                                                  const WriteOptions& options, Aftermath& aftermath) {
+  return std::make_unique<RawWriter>(files, key, options, aftermath);
 }
 
 }  // namespace falcongpu

@@ -8,6 +8,6 @@ namespace falcongpu {
 
 std::unique_ptr<StoreReader> read_raw_signatures(const PublicKeys& keys);
 std::unique_ptr<StoreWriter> write_raw_signatures(const Worklist& files, const PublicKey& key,
-                                                  WriteOptions options);
+                                                  const WriteOptions& options, Aftermath& aftermath);
 
 }  // namespace falcongpu

@@ -17,11 +17,25 @@ struct Breach {
 using MaybeBreach = std::optional<Breach>;
 using LineSpan = std::span<const BundleLine* const>;
 
+std::string difference_between(const Terms& its, const Terms& earlier) {
+  const auto differ = [](std::string_view what, const std::string& one, const std::string& other) {
+    return concat("the ", what, " is ", one, ", but earlier lines have ", other);
+  };
+  const auto serial = [](const Validity& of) { return of.serial ? concat(*of.serial) : "none"; };
+  const auto expiry = [](const Validity& of) {
+    return std::string(of.expires ? of.expires->text() : "none");
+  };
+  if (its.note != earlier.note) return differ("note", excerpt(its.note), excerpt(earlier.note));
+  if (its.validity.serial != earlier.validity.serial)
+    return differ("serial", serial(its.validity), serial(earlier.validity));
+  return differ("expiry", expiry(its.validity), expiry(earlier.validity));
+}
+
 MaybeBreach check_each_line(const KeyLines& lines, unsigned threads) {
-  const std::string& note = *lines.in_order.front()->note;
+  const Terms& terms = lines.terms();
   const auto is_forged = [&](const BundleLine& line) { return lines.ours && line.verdict != Verdict::valid; };
   const auto bad = places_where(lines.in_order.size(), threads, [&](std::size_t at) {
-    return is_forged(*lines.in_order[at]) || *lines.in_order[at]->note != note;
+    return is_forged(*lines.in_order[at]) || *lines.in_order[at]->terms != terms;
   });
   if (!bad.empty()) {
     const BundleLine& line = *lines.in_order[bad.front()];
@@ -29,8 +43,7 @@ MaybeBreach check_each_line(const KeyLines& lines, unsigned threads) {
       return Breach{&line, concat("the signature of ", line.kind == Kind::seal ? "seal " : "", line.name,
                                   " does not verify")};
     }
-    return Breach{&line,
-                  concat("the note is ", excerpt(*line.note), ", but earlier lines have ", excerpt(note))};
+    return Breach{&line, difference_between(*line.terms, terms)};
   }
   const auto twins = places_where(lines.by_name.size(), threads, [&by_name = lines.by_name](std::size_t at) {
     return at != 0 && by_name[at]->name == by_name[at - 1]->name;
@@ -43,7 +56,7 @@ MaybeBreach check_each_line(const KeyLines& lines, unsigned threads) {
 // Only one thread can hash the statements, so all of them write out a mebibyte each for it, in rounds.
 Digest digest_for(const BundleLine& seal, LineSpan members, unsigned threads) {
   constexpr std::size_t kUsualStatementBytes = 128;
-  const std::size_t stretch = (1 << 20) / (kUsualStatementBytes + seal.note->size());
+  const std::size_t stretch = (1 << 20) / (kUsualStatementBytes + seal.terms->note.size());
   Hasher hasher(seal.digest.kind);
   std::vector<Bytes> statements;
   while (!members.empty()) {

@@ -45,7 +45,7 @@ class SidecarReader final : public StoreReader {
     if (!evidence.attestations.empty()) return;
     if (found.sidecar->fault.empty()) evidence.stranger = found.sidecar->entries.front().line.key;
     evidence.otherwise = evidence.stranger
-                             ? signed_by_others(*evidence.stranger)
+                             ? signed_by_others(*evidence.stranger, keys_)
                              : Finding{Status::malformed, {Code::damaged_signature, found.sidecar->fault}};
   }
 
@@ -56,11 +56,12 @@ class SidecarReader final : public StoreReader {
 class SidecarWriter final : public StoreWriter {
  public:
   // Folders made on the way reach the disk with their file system.
-  SidecarWriter(const Worklist& files, const PublicKeys& keys, const Layout& layout, WriteOptions options,
-                const Context& context)
+  SidecarWriter(const Worklist& files, const PublicKeys& keys, const Layout& layout,
+                const WriteOptions& options, Aftermath& aftermath, const Context& context)
       : keys_(keys),
         has_bundle_(layout.has_bundle()),
         options_(options),
+        aftermath_(aftermath),
         context_(context),
         files_(options.trust_digests ? Durable::later : SmallFileWriter::best_for(files.size()),
                files.size() == 0 ? "" : files[0].path) {}
@@ -69,25 +70,32 @@ class SidecarWriter final : public StoreWriter {
     const bool may_have_one = !entry.bundle_only && entry.signature_file != KnownType::absent;
     draft.old_sidecar =
         may_have_one ? read(sidecar_path(entry), entry.signature_file, &opener) : std::nullopt;
-    if (draft.old_sidecar) add_hashes_of_others(*draft.old_sidecar, draft.hashes);
+    if (draft.old_sidecar) add_hashes_of(*draft.old_sidecar, draft.hashes);
     return std::nullopt;
   }
 
   // For each key, the first line that says what this run would.
   std::optional<Finding> reuse_old(const Entry& entry, Draft& draft) const override {
-    if (!draft.old_sidecar || options_.force) return std::nullopt;
+    if (!draft.old_sidecar) return std::nullopt;
     for (const Sidecar::Entry& each : draft.old_sidecar->entries) {
       const std::optional<KeyIndex> key = keys_.find(each.line.key);
-      if (key && draft.signatures[*key].text.empty() && each.line.algorithm == &keys_[*key].algorithm() &&
-          each.line.claim() == draft.claims[*key])
+      if (key && each.line.name == entry.name()) note_old_claim(each.line.claim(), draft);
+      if (key && !options_.force && draft.signatures[*key].text.empty() &&
+          each.line.algorithm == &keys_[*key].algorithm() && each.line.claim() == draft.claims[*key] &&
+          !each.line.signature.empty())
         draft.signatures[*key] = {draft.old_sidecar->text_of(each), each.line.signature};
     }
-    return objection_to(*draft.old_sidecar, entry);
+    if (std::optional<Finding> objection = objection_to(*draft.old_sidecar, entry)) return objection;
+    return options_.only_new ? require_signed_as_it_is(entry, draft) : std::nullopt;
   }
 
   void put(const Entry& entry, const Draft& draft) override {
     constexpr int kMostTries = 100;
     if (entry.bundle_only) return;
+    if (options_.dry_run) {
+      const Sidecar old = draft.old_sidecar.value_or(Sidecar{});
+      return tell_of(merge(entry, draft, draft.content, old), old, entry);
+    }
     const std::string path = sidecar_path(entry);
     if (draft.old_sidecar) {
       // To a bundle, a link in a sidecar's place is a file like any other.
@@ -138,10 +146,49 @@ class SidecarWriter final : public StoreWriter {
     return std::nullopt;
   }
 
-  // Those that tell whether other keys' lines still hold.
-  void add_hashes_of_others(const Sidecar& old, HashSet& hashes) const {
+  // Those that tell whether the old lines still hold.
+  static void add_hashes_of(const Sidecar& old, HashSet& hashes) {
+    for (const Sidecar::Entry& each : old.entries) hashes.add(each.line.digest.kind);
+  }
+
+  // Each of the run's keys must have signed the file as it is, in a line that is still to be verified.
+  [[nodiscard]] std::optional<Finding> require_signed_as_it_is(const Entry& entry, Draft& draft) const {
+    const Sidecar& old = *draft.old_sidecar;
+    if (!old.fault.empty()) return Finding{Status::malformed, {Code::not_new, old.fault}};
+    if (draft.change == Change::replaced) return not_new();
+    for (KeyIndex key = 0; key < keys_.size(); ++key) {
+      const auto ours = std::ranges::find(old.entries, keys_[key].fingerprint(),
+                                          [](const auto& each) { return each.line.key; });
+      if (ours == old.entries.end()) {
+        return Finding{Status::untrusted,
+                       {Code::not_new,
+                        concat("its sidecar is not signed by the key ", to_hex(keys_[key].fingerprint()))}};
+      }
+      const Line& line = ours->line;
+      if (line.name != entry.name())
+        return Finding{Status::renamed, {Code::not_new, concat("it was signed as ", line.name)}};
+      if (line.algorithm != &keys_[key].algorithm() || line.signature.empty())
+        return bad_signature(Verdict::malformed, sidecar_path(entry));
+      if (draft.signatures[key].text.empty())
+        draft.signatures[key] = {"", line.signature, statement_of(line.key, line.claim())};
+    }
+    return std::nullopt;
+  }
+
+  // Whether another run has meanwhile signed other content with one of our keys.
+  [[nodiscard]] bool contradicts(const Sidecar& now, const Content& content) const {
+    return std::ranges::any_of(now.entries, [&](const Sidecar::Entry& each) {
+      return keys_.find(each.line.key) && !content.is(each.line.kind, each.line.digest);
+    });
+  }
+
+  void tell_of(Merged merged, const Sidecar& old, const Entry& entry) {
+    for (Explanation& warning : merged.warnings) context_.warnings.add(std::move(warning));
     for (const Sidecar::Entry& each : old.entries) {
-      if (!keys_.find(each.line.key)) hashes.add(each.line.digest.kind);
+      const Line& line = each.line;
+      if (keys_.find(line.key))
+        aftermath_.losses.compare(line.terms.note, line.terms.validity, options_.terms, entry.name());
+      if (options_.dropped_keys.contains(line.key)) aftermath_.note_dropped(line.key);
     }
   }
 
@@ -156,7 +203,9 @@ class SidecarWriter final : public StoreWriter {
       old_size += kept.size();
       if (const std::optional<KeyIndex> key = keys_.find(line.key)) {
         all_stay &= draft.signatures[*key].text == kept;
-      } else if (line.name == entry.name() && content.may_be(line.kind, line.digest)) {
+      } else if (options_.dropped_keys.contains(line.key)) {
+        all_stay = false;
+      } else if (options_.only_new || (line.name == entry.name() && content.may_be(line.kind, line.digest))) {
         merged.text += kept;
       } else {
         all_stay = false;
@@ -184,20 +233,23 @@ class SidecarWriter final : public StoreWriter {
       throw FileError(objection->why.code, objection->why.detail);
     Content content = draft.content;
     HashSet needed;
-    add_hashes_of_others(now, needed);
+    add_hashes_of(now, needed);
     for (const HashKind kind : kHashKinds) {
       if (needed.has(kind) && !content.digest(kind) && !options_.trust_digests)
         content.set(ContentReader(context_).read(entry, HashSet(kind)).digest(kind).value());
     }
+    if (options_.only_new && contradicts(now, content))
+      throw FileError(Code::sidecar_contended, concat(path, " was replaced by another program"));
     Merged merged = merge(entry, draft, content, now);
     if (!files_.replace(path, merged.text, lock)) return false;
-    for (Explanation& warning : merged.warnings) context_.warnings.add(std::move(warning));
+    tell_of(std::move(merged), now, entry);
     return true;
   }
 
   const PublicKeys& keys_;
   bool has_bundle_;
-  WriteOptions options_;
+  const WriteOptions& options_;
+  Aftermath& aftermath_;
   const Context& context_;
   SmallFileWriter files_;
 };
@@ -209,9 +261,9 @@ std::unique_ptr<StoreReader> read_sidecars(const PublicKeys& keys) {
 }
 
 std::unique_ptr<StoreWriter> write_sidecars(const Worklist& files, const PublicKeys& keys,
-                                            const Layout& layout, WriteOptions options,
-                                            const Context& context) {
-  return std::make_unique<SidecarWriter>(files, keys, layout, options, context);
+                                            const Layout& layout, const WriteOptions& options,
+                                            Aftermath& aftermath, const Context& context) {
+  return std::make_unique<SidecarWriter>(files, keys, layout, options, aftermath, context);
 }
 
 }  // namespace falcongpu

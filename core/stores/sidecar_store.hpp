@@ -8,7 +8,7 @@ namespace falcongpu {
 
 std::unique_ptr<StoreReader> read_sidecars(const PublicKeys& keys);
 std::unique_ptr<StoreWriter> write_sidecars(const Worklist& files, const PublicKeys& keys,
-                                            const Layout& layout, WriteOptions options,
-                                            const Context& context);
+                                            const Layout& layout, const WriteOptions& options,
+                                            Aftermath& aftermath, const Context& context);
 
 }  // namespace falcongpu

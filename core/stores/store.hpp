@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/formats/sidecar.hpp"
+#include "core/stores/losses.hpp"
 #include "core/trust/decide.hpp"
 
 namespace falcongpu {
@@ -48,8 +49,9 @@ class StoreReader {
 // A file whose signatures are on their way. The vectors have an element for each of the run's keys.
 struct Draft {
   struct Signature {
-    std::string text;     // as the store keeps it; empty until there is one
-    ByteView unverified;  // of an old one, which may stay if this verifies
+    std::string text;     // as the store keeps it; empty until there is one. An old one stays if it verifies.
+    ByteView unverified;  // an old one, which is checked first
+    Bytes old_statement = {};  // what that signs, if it is not what the run would
   };
 
   std::size_t index = 0;
@@ -58,16 +60,41 @@ struct Draft {
   std::vector<Claim> claims;
   std::vector<Bytes> statements;
   std::vector<Signature> signatures;
+  std::vector<Digest> kept_digests;  // for an entry that is not read
   bool signed_anew = false;
+  Change change = Change::first;
   std::optional<Sidecar> old_sidecar;
   Bytes old_raw_signature;
 };
 
+inline void note_old_claim(const Claim& old, Draft& draft) {
+  const bool is_the_same = draft.content.is(old.kind, old.digest);
+  draft.change = std::max(draft.change, is_the_same ? Change::same_content : Change::replaced);
+}
+
 // What a run asks of its stores.
 struct WriteOptions {
+  Terms terms;
   bool force = false;
   bool pad = false;
   bool trust_digests = false;  // the files need not be there
+  bool only_new = false;
+  bool dry_run = false;
+  std::set<Fingerprint> dropped_keys;
+};
+
+// What a run's stores have to tell of the whole.
+struct Aftermath {
+  Losses losses;
+  std::vector<std::string> removed;  // from a bundle
+
+  // Any thread may call this.
+  void note_dropped(const Fingerprint& key) {
+    const std::lock_guard lock(mutex);
+    dropped_keys.insert(key);
+  }
+  std::mutex mutex;
+  std::set<Fingerprint> dropped_keys;  // of those that were asked for
 };
 
 // Any thread may call all but finish(). Those that concern a file throw a FileError, or return what fails it.

@@ -10,7 +10,8 @@
 namespace falcongpu {
 namespace {
 
-constexpr std::array kNearestFirst = {Status::valid,   Status::wrong_note, Status::renamed,
+constexpr std::array kNearestFirst = {Status::valid,   Status::revoked,    Status::expired,
+                                      Status::too_old, Status::wrong_note, Status::renamed,
                                       Status::changed, Status::invalid,    Status::malformed};
 
 Finding changed(const Claim& claim, const Content& content) {
@@ -47,6 +48,11 @@ std::optional<Finding> compare_with_claim(const Claim& claim, const Content& con
   return std::nullopt;
 }
 
+Vote vote_of(const Attestation& attestation) {
+  if (!attestation.claim) return {attestation.key};
+  return {attestation.key, attestation.claim->note, attestation.claim->validity};
+}
+
 Finding judge(const Attestation& attestation, const Content& content, const Entry& entry,
               const Policy& policy) {
   if (attestation.verdict != Verdict::valid)
@@ -54,32 +60,43 @@ Finding judge(const Attestation& attestation, const Content& content, const Entr
   std::optional<Finding> objection;
   if (attestation.claim) objection = compare_with_claim(*attestation.claim, content, entry, policy);
   if (!objection) objection = compare_with_list(content, entry);
+  if (!objection) objection = objection_to_signer(attestation.key, vote_of(attestation).validity, policy);
   return objection ? std::move(*objection) : Finding{Status::valid};
 }
 
 }  // namespace
 
-Outcome decide(const Entry& entry, const Content& content, const Evidence& evidence, const Policy& policy) {
+std::size_t distance_of(Status status) {
+  return std::ranges::find(kNearestFirst, status) - kNearestFirst.begin();
+}
+
+Decision decide(const Entry& entry, const Content& content, const Evidence& evidence, const Policy& policy) {
   Outcome outcome = content.outcome(evidence.hash);
   if (auto objection =
           evidence.covers_bytes ? objection_to_bytes(content, entry, Status::invalid) : std::nullopt) {
     outcome.conclude(std::move(*objection));
-    return outcome;
+    return {std::move(outcome)};
   }
-  try_keys(evidence.attestations.size(), [&](std::size_t index) -> std::size_t {
-    const Attestation& attestation = evidence.attestations[index];
+  std::vector<Vote> votes;
+  for (const Attestation& attestation : evidence.attestations) {
     // Without a claim, nothing says that a signature which fails was ever that key's.
-    if (!attestation.claim && attestation.verdict != Verdict::valid) return kNearestFirst.size();
-    outcome.conclude(judge(attestation, content, entry, policy));
+    if (!attestation.claim && attestation.verdict != Verdict::valid) continue;
+    Finding finding = judge(attestation, content, entry, policy);
+    if (finding.status == Status::valid) votes.push_back(vote_of(attestation));
+    if (distance_of(finding.status) >= distance_of(outcome.status)) continue;
+    outcome.conclude(std::move(finding));
     outcome.key = attestation.key;
     if (attestation.claim) outcome.digest = content.digest(attestation.claim->digest.kind);
-    return std::ranges::find(kNearestFirst, outcome.status) - kNearestFirst.begin();
-  });
+  }
   if (outcome.status == Status::pending) {
     outcome.conclude(evidence.otherwise);
     outcome.key = evidence.stranger;
   }
-  return outcome;
+  if (votes.empty()) return {std::move(outcome)};
+  VoteCount count = count_votes(votes, policy);
+  outcome.key = count.endorsement.signers.front();
+  if (count.shortfall) outcome.conclude(std::move(*count.shortfall));
+  return {std::move(outcome), std::move(count.endorsement)};
 }
 
 std::optional<Finding> compare_with_list(const Content& content, const Entry& entry) {

@@ -3,16 +3,9 @@
 
 #include "core/entries/content.hpp"
 #include "core/entries/entry.hpp"
-#include "core/falcon/results.hpp"
+#include "core/trust/policy.hpp"
 
 namespace falcongpu {
-
-// What a verifier is told to expect beyond the content.
-struct Policy {
-  std::optional<std::string> note;
-  std::optional<std::string> name;
-  bool any_name = false;
-};
 
 // One signature, under one trusted key.
 struct Attestation {
@@ -30,19 +23,22 @@ struct Evidence {
   bool covers_bytes = false;                 // as a raw signature does
 };
 
-Outcome decide(const Entry& entry, const Content& content, const Evidence& evidence, const Policy& policy);
+struct Decision {
+  Outcome outcome;
+  Endorsement endorsement = {};  // without signers unless some key accepts
 
-// One key that accepts is enough, whether a file or a bundle's whole set. Failing that, the nearest miss
-// counts. distance(key) is 0 where it accepts, and its last call is for the key that counts.
-template <class Distance>
-void try_keys(std::size_t keys, Distance distance) {
-  std::size_t nearest = 0;
-  std::size_t least = SIZE_MAX;
-  for (std::size_t key = 0; key < keys && least != 0; ++key) {
-    if (const std::size_t miss = distance(key); miss < least) std::tie(nearest, least) = std::pair(key, miss);
+  // The outcome, pointing to its endorsement among those.
+  Outcome kept_in(Endorsements& all) && {
+    if (!endorsement.signers.empty()) outcome.endorsement = all.keep(endorsement);
+    return std::move(outcome);
   }
-  if (least != 0 && nearest + 1 < keys) distance(nearest);
-}
+};
+
+// Where no key accepts, the nearest miss counts.
+Decision decide(const Entry& entry, const Content& content, const Evidence& evidence, const Policy& policy);
+
+// Its place in the order of near misses, from 0 for `valid`.
+std::size_t distance_of(Status status);
 
 // How the content differs from what the entry's list says, if it does.
 std::optional<Finding> compare_with_list(const Content& content, const Entry& entry);

@@ -10,7 +10,7 @@ Finding bad_signature(Verdict verdict, std::string_view place) {
   const bool decodes = verdict == Verdict::invalid;
   return {decodes ? Status::invalid : Status::malformed,
           {Code::forged, concat("the signature in ", place,
-                                decodes ? " does not verify" : " is not a Falcon signature for this key")}};
+                                decodes ? " does not verify" : " is not a signature for this key")}};
 }
 
 Finding no_signature_beside(const Entry& entry, std::string_view ending) {
@@ -26,10 +26,15 @@ Finding signed_but_absent() {
   return {Status::missing, {Code::signed_but_absent, "it is signed, but there is no such file"}};
 }
 
-Finding signed_by_others(const Fingerprint& key) {
+Finding signed_by_others(const Fingerprint& key, const PublicKeys& given) {
+  const std::string ours =
+      given.size() == 1 ? "the key given is " : concat("the ", given.size(), " keys given include ");
   return {Status::untrusted,
-          {Code::untrusted, concat("it is signed only by other keys, such as ", to_hex(key))}};
+          {Code::untrusted, concat("it is signed only by other keys, such as ", to_hex(key), "; ", ours,
+                                   to_hex(given[0].fingerprint()))}};
 }
+
+Finding not_new() { return {Status::changed, {Code::not_new, "it is not as this key signed it"}}; }
 
 Finding shifted_name(std::string_view signed_name) {
   return {Status::renamed, {Code::shifted_name, concat("it is already signed as ", signed_name)}};

@@ -55,8 +55,33 @@ def test_each_refusal_names_its_cause(tool, tree):
     for member, value in {"note": "v2", "alg": "falcon-1024", "kind": "link", "format": "falcongpu/2"}.items():
         write_lines(sidecar, [line | {member: value}])
         assert check(tool, "a.pub", "tree/VERSION")[0] == 1
-    for content in (b"", b"[]", b"{", b'{"key":1}', json.dumps(line).encode("utf-16")):
+    for content in (
+        b"",
+        b"[]",
+        b"{",
+        b'{"key":1}',
+        b"[" * 100_000,
+        json.dumps(line).encode("utf-16"),
+        b'{"note":"",' + json.dumps(line).encode()[1:],
+    ):
         sidecar.write_bytes(content)
         assert check(tool, "a.pub", "tree/VERSION")[0] == (2 if content else 1)
     flip_byte(tree / "boot.txt")
     assert check(tool, "a.pub", "tree/boot.txt") == (1, "rejected: the file has changed since it was signed\n")
+
+
+def test_a_key_that_is_commented_out_is_not_trusted(tool, tree):
+    tool.sign(tree)
+    retired = "".join(f"# {line}\n" for line in (tool.folder / "a.pub").read_text().splitlines())
+    (tool.folder / "keys").write_text((tool.folder / "c.pub").read_text() + retired)
+    assert check(tool, "keys", "tree/VERSION")[0] == 1
+
+
+def test_a_serial_is_shown_and_an_expiry_is_heeded(tool, tree, outside):
+    tool.sign(tree, "--serial", "0")
+    assert check(tool, "a.pub", "tree/VERSION") == (0, "valid: 'VERSION', note '', serial 0\n")
+    vectors = outside / "vectors/format-2"
+    (tree / "VERSION").write_bytes((vectors / "tree/VERSION").read_bytes())
+    for name, status in {"current": 0, "expired": 1, "expiry-edited": 1}.items():
+        write_lines(tree / "VERSION.fsig", read_lines(vectors / f"{name}.fsig")[:1])
+        assert check(tool, vectors / "a.pub", "tree/VERSION")[0] == status

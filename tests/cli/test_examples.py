@@ -74,6 +74,11 @@ def test_key_rotation(tool):
     assert tool.verify("-p", "work/old.pub", "work/site", keys="", expect=1).failures == {"app-2.0.tar": "untrusted"}
 
 
+def test_release_life(tool):
+    assert example(tool, "release-life.sh", "work").count("OK: ") == 3
+    assert sorted(json.loads((tool.folder / "work/updater/serials.json").read_text())["serials"].values()) == [2, 3, 3]
+
+
 @pytest.mark.parametrize("key", "ab")
 def test_check_sidecar(tool, tree, key):
     tool.sign(tree, keys="abc")
@@ -138,7 +143,7 @@ def test_provision_devices(tool):
     example(tool, "provision-devices.sh", "work", "12")
     assert len(list((tool.folder / "work/devices").glob("*.key"))) == 12
     tool.sign("a.pub", "-k", "work/devices/device-000011.key", keys="")
-    tool.verify("a.pub", "-p", "work/registry/fleet.pub", keys="")
+    tool.verify("a.pub", "-p", "work/registry/device-000011.pub", keys="")
 
 
 def test_signing_service(tool):

@@ -29,8 +29,8 @@ void require(bool holds, const char* property) {
 std::string fixture(const std::string& name) { return read_manifest_bytes("tests/fixtures/" + name); }
 
 const PublicKeys& trusted() {
-  static const PublicKeys keys =
-      open_public_keys(split_keys(bytes_of(fixture("keys/a.pub") + fixture("keys/b.pub")), ""), 1);
+  static const PublicKeys keys = open_public_keys(
+      split_keys(bytes_of(fixture("keys/a.pub") + fixture("keys/b.pub") + fixture("format-2/e.pub")), ""), 1);
   return keys;
 }
 
@@ -64,6 +64,7 @@ Seeds key_seeds() {
     seeds.emplace_back(text_of(split_keys(bytes_of(pem), "").at(0).bytes));
   seeds.emplace_back(text_of(from_pkcs8(bytes_of(seeds.at(3))).encode()));
   seeds.emplace_back(text_of(trusted()[0].encoded()));
+  seeds.insert(seeds.end(), {fixture("format-2/e.key"), fixture("first-oids/falcon-512.pub")});
   return seeds;
 }
 
@@ -149,7 +150,9 @@ bool lines(std::string_view input) {
     const Line& line = entry.line;
     require(!fault_in_name(line.name), "a name stays within the root");
     require(same(parse_line(trimmed(sidecar.text_of(entry))), line), "a kept line says the same");
-    const Line rewritten = parse_line(trimmed(format_line(trusted()[0], line.claim(), line.signature)));
+    if (*line.algorithm == kUnknownAlgorithm) continue;
+    const PublicKey& key = trusted()[line.algorithm->is_falcon() ? 0 : 2];
+    const Line rewritten = parse_line(trimmed(format_line(key, line.claim(), line.signature)));
     require(rewritten.claim() == line.claim(), "a claim survives writing");
   }
   return !sidecar.entries.empty();
@@ -157,7 +160,9 @@ bool lines(std::string_view input) {
 
 Seeds line_seeds() {
   const std::string sidecar = fixture("format-1/tree/VERSION.fsig");
-  return {sidecar, sidecar.substr(0, sidecar.find('\n'))};
+  const std::string with_terms = fixture("format-2/with-terms/VERSION.fsig");
+  return {sidecar, sidecar.substr(0, sidecar.find('\n')), with_terms.substr(0, with_terms.find('\n')),
+          with_terms.substr(with_terms.rfind('{'))};
 }
 
 // What the trusted keys vouch for, where their lines count.
@@ -184,10 +189,14 @@ std::set<std::vector<Bytes>> vouched_for(std::string_view bundle) {
   return sets;
 }
 
-Seeds bundle_seeds() { return {fixture("format-1/bundle.fsig")}; }
+Seeds bundle_seeds() { return {fixture("format-1/bundle.fsig"), fixture("format-2/terms.fsig")}; }
 
 bool bundles(std::string_view input) {
-  static const auto genuine = vouched_for(bundle_seeds().front());
+  static const auto genuine = [] {
+    auto all = vouched_for(bundle_seeds().front());
+    all.merge(vouched_for(bundle_seeds().back()));
+    return all;
+  }();
   const auto claimed = vouched_for(input);
   require(std::ranges::includes(genuine, claimed), "only the set that was signed is vouched for");
   return !claimed.empty();
@@ -234,6 +243,24 @@ Seeds record_seeds() {
       R"({"message":"aGk=","id":{"a":[1e3,"\"}"]}})"};
 }
 
+// What a verifier keeps for itself, and the times that users type.
+bool trust(std::string_view input) {
+  const auto revoked = accepted([&] { return parse_revoked(input, ""); });
+  for (const Fingerprint& key : revoked.value_or(std::set<Fingerprint>()))
+    require(lower_case(input).find(to_hex(key)) != std::string::npos, "a revoked key is in its list");
+  const auto serials = accepted([&] { return parse_serials(input, ""); });
+  require(!serials || parse_serials(format_serials(*serials), "") == *serials, "serials survive writing");
+  const std::optional<Time> time =
+      Time::parse(input) ? Time::parse(input) : Time::from_rfc_2822(std::string(input));
+  require(!time || Time::parse(time->text()) == time, "a time survives writing");
+  return (revoked && !revoked->empty()) || serials || time || parse_span(input);
+}
+
+Seeds trust_seeds() {
+  return {concat("# lost\n", std::string(64, 'a'), " # in June\r\n"), fixture("format-2/serials.json"),
+          "2027-03-01T12:00:00.5+01:00", "Sat, 06 Mar 2027 08:00:00 UTC", "30d"};
+}
+
 }  // namespace
 
 const std::map<std::string, Target>& targets() {
@@ -242,7 +269,8 @@ const std::map<std::string, Target>& targets() {
                                                     {"lines", {lines, line_seeds}},
                                                     {"bundles", {bundles, bundle_seeds}},
                                                     {"manifests", {manifests, manifest_seeds}},
-                                                    {"records", {records, record_seeds}}};
+                                                    {"records", {records, record_seeds}},
+                                                    {"trust", {trust, trust_seeds}}};
   return all;
 }
 

@@ -57,6 +57,18 @@ TEST_CASE("a tree is signed and verified, and each ending has its report") {
   CHECK(changed.report()["counts"] == Json{{"valid", 1}, {"changed", 1}});
 }
 
+TEST_CASE("jobs heed serials, expiry and the threshold") {
+  const Pair pair("a");
+  const auto verify_with = [&](const std::string& name, const std::string& value) {
+    return JobWith({{"path", "tests/fixtures/format-2/with-terms"}, {name, value}}).verify(pair);
+  };
+  CHECK(verify_with("min-serial", "42") == FALCONGPU_OK);
+  CHECK(verify_with("min-serial", "43") == FALCONGPU_REJECTED);
+  CHECK(verify_with("at", "2099-01-01") == FALCONGPU_REJECTED);
+  CHECK(verify_with("threshold", "2") == FALCONGPU_BAD_ARGUMENT);
+  CHECK(verify_with("revoked", "absent") == FALCONGPU_NOT_FOUND);
+}
+
 TEST_CASE("a job never starts without an option that it was asked for") {
   const Pair pair("a");
   const std::pair<std::string, std::string> path = {"path", "tests/fixtures/format-1/tree"};

@@ -89,6 +89,10 @@ TEST_CASE("wrong sizes and counts leave no item valid") {
            [](auto& list) { ++list.count; },
            [](auto& list) { list.pointers = nullptr; },
            [](auto& list) { list.rows = "both"; },
+           [](auto& list) { list.sizes = nullptr; },
+           [](auto& list) {
+             list = {list.count, "no size", 1};
+           },
            [&](auto& list) { list.pointers = with_null.data(); },
            [](auto& list) {
              list = {list.count, "short rows", 1, nullptr, 666};

@@ -1,6 +1,8 @@
 """The Python package's jobs on files do what the command does."""
 
 import os
+import pickle
+from datetime import date, datetime, timedelta, timezone
 
 import falcongpu
 import pytest
@@ -70,3 +72,53 @@ def test_an_exception_from_progress_cancels_the_job(tmp_path, key):
         falcongpu.sign_files(tmp_path / "huge", [key], tmp_path / "all.fsig", progress=stop_once_begun)
     assert raised.value.args[0].bytes == 1 << 40
     assert os.listdir(tmp_path) == ["huge"]
+
+
+def test_trust_and_signing_again(each, tree, key):
+    bundle, seen, revoked = (each.folder / name for name in ("all.fsig", "seen", "revoked"))
+    keys = [key, falcongpu.SecretKey.generate("ed25519"), falcongpu.SecretKey.generate()]
+    publics = [pickle.loads(pickle.dumps(secret.public_key)) for secret in keys]
+
+    def sign(path=tree, keys=keys, **options):
+        return falcongpu.sign_files(path, keys, bundle, backend=each.backend, **options)
+
+    def statuses(keys=publics, **options):
+        try:
+            return set(falcongpu.verify_files(tree, keys, bundle, backend=each.backend, **options)["counts"])
+        except falcongpu.Rejected as rejected:
+            return set(rejected.report["counts"])
+
+    assert sign(serial=0, dry_run=True)["dry_run"]
+    assert not bundle.exists()
+    assert sign(serial=0, expires=date(2099, 1, 1))["files"][0]["expires"] == "2099-01-01T00:00:00Z"
+    assert statuses(serial_file=seen) == statuses(publics[::2], threshold=2) == {"valid"}
+    assert statuses(min_serial=1) == {"too-old"}
+    assert statuses(at=datetime(2099, 1, 1, tzinfo=timezone.utc)) == {"expired"}
+    revoked.write_text(publics[1].fingerprint)
+    assert statuses(revoked=revoked) == {"too-few-signers"}
+
+    (tree / "new").touch()
+    sign(tree / "new", add=True, min_serial=0, serial=1, expires=timedelta(days=1))
+    assert statuses(serial_file=seen) == {"valid"}
+    flip_byte(tree / "VERSION")
+    with pytest.raises(falcongpu.Rejected, match="VERSION: changed"):
+        sign(only_new=True)
+    sign(keys=[key], serial=0, drop_key=[public.fingerprint for public in publics[1:]])
+    assert statuses(publics[:1], serial_file=seen) == {"too-old"}
+
+    for options in ({"serial": -1}, {"expires": "soon"}, {"expires": datetime(2099, 1, 1)}, {"drop_key": "ab"}):
+        with pytest.raises(ValueError, match="-1|soon|zone|ab"):
+            sign(**options)
+    for options in ({"force": "false"}, {"serial": 1.5}, {"progress": 5}):
+        with pytest.raises(TypeError):
+            sign(**options)
+    with pytest.raises(ValueError, match="Ed25519"):
+        keys[1].sign(b"raw")
+    with pytest.raises(ValueError, match="Ed25519"):
+        publics[1].verify_many([b"raw"], [bytes(64)])
+
+
+def test_a_key_that_others_can_read_is_warned_of(tool, tree):
+    (tool.folder / "a.key").chmod(0o644)
+    [warning] = falcongpu.sign_files(tree, [falcongpu.SecretKey.load(tool.folder / "a.key")])["warnings"]
+    assert "readable by others" in warning

@@ -2,6 +2,7 @@
 
 import base64
 import copy
+import ctypes
 import hashlib
 import mmap
 import os
@@ -66,6 +67,7 @@ ARRAYS = {
     "some rows": ROWS[1::3],
     "every other column": ROWS[:, ::2],
     "backwards": ROWS[::-1],
+    "records": ROWS.view([("Offset", "<u2"), ("Price", "<u2")]),
     "transposed": ROWS.T,
     "repeated": numpy.broadcast_to(ROWS[0], (5, 24)),
     "one row": ROWS[7:8, 2:5],
@@ -140,6 +142,10 @@ def test_a_line_s_statement_is_no_raw_message(key, backend):
 MISUSES = [
     (TypeError, lambda key: key.sign("text")),
     (TypeError, lambda key: key.sign(5)),
+    (TypeError, lambda key: key.sign(ctypes.c_char_p(b"its address"))),
+    (TypeError, lambda key: key.sign(ctypes.pointer(ctypes.c_int()))),
+    (TypeError, lambda key: key.sign_many(numpy.array([["text"]]))),
+    (ValueError, lambda key: falcongpu.PublicKey.load_many("/dev/stdin")),
     (TypeError, lambda key: key.sign(numpy.array([b"m"], object))),
     (TypeError, lambda key: key.sign_many(b"one message")),
     (TypeError, lambda key: key.sign_many("")),

@@ -103,6 +103,24 @@ def test_a_pool_of_forked_workers_shares_no_randomness():
     assert run_python(script) == "14\n"
 
 
+def test_a_job_can_be_cancelled_while_a_fork_waits_for_it(tmp_path):
+    with (tmp_path / "huge").open("wb") as huge:
+        huge.truncate(1 << 40)
+    script = """
+        begun, ticks = threading.Event(), iter(range(5))
+        def job():
+            try:
+                falcongpu.sign_files("huge", [key], progress=lambda now: (begun.set(), next(ticks)))
+            except StopIteration:
+                print("cancelled")
+        threading.Thread(target=job).start()
+        begun.wait()
+        if os.fork() == 0:
+            os._exit(0)
+    """
+    assert run_python(script, cwd=tmp_path) == "cancelled\n"
+
+
 def test_exiting_stops_the_work_of_other_threads(tmp_path, backend):
     with (tmp_path / "huge").open("wb") as huge:
         huge.truncate(1 << 40)

@@ -26,7 +26,7 @@ TEST_CASE("one good signature is enough, and otherwise the nearest miss counts, 
     std::ranges::sort(evidence.attestations, {}, &Attestation::key);
     std::set<std::pair<Status, Fingerprint>> decisions;
     do {
-      const Outcome outcome = decide(entry, content, evidence, {.note = "1.0"});
+      const Outcome outcome = decide(entry, content, evidence, {.note = "1.0"}).outcome;
       decisions.emplace(outcome.status, outcome.key.value());
     } while (std::ranges::next_permutation(evidence.attestations, {}, &Attestation::key).found);
     CHECK(decisions == std::set{std::pair(nearest_first[first].first, nearest_first[first].second.key)});
@@ -37,12 +37,12 @@ TEST_CASE("no signature saves a file that differs from its list, or whose bytes 
   Entry entry("app", 3, Origin::listed);
   Content content = Content::of_bytes("app", HashSet(HashKind::sha512));
   const Evidence raw = {.attestations = {{{1}, Verdict::valid}}, .covers_bytes = true};
-  CHECK(decide(entry, content, raw, {}).status == Status::valid);
+  CHECK(decide(entry, content, raw, {}).outcome.status == Status::valid);
   entry.listed = std::make_unique<Listed>(Listed{digest_of(HashKind::sha512, bytes_of("other"))});
-  CHECK(decide(entry, content, raw, {}).status == Status::changed);
-  CHECK(decide(entry, content, {raw.attestations}, {}).status == Status::changed);
+  CHECK(decide(entry, content, raw, {}).outcome.status == Status::changed);
+  CHECK(decide(entry, content, {raw.attestations}, {}).outcome.status == Status::changed);
   content.has_reserved_prefix = true;
-  CHECK(decide(entry, content, raw, {}).status == Status::invalid);
+  CHECK(decide(entry, content, raw, {}).outcome.status == Status::invalid);
 }
 
 }  // namespace falcongpu::test

@@ -78,7 +78,7 @@ TEST_CASE("the forecast counts only the files whose lines are out of date") {
     CHECK(tree.signatures_foreseen() == 0);
     tree.rewrite(kFiles / 2 - 5, "second");  // which ends between two samples
     CHECK(tree.signatures_foreseen() == kFiles / 2);
-    tree.request.note = "another release";
+    tree.request.terms.note = "another release";
     CHECK(tree.signatures_foreseen() == kFiles);
   }
 }
@@ -130,7 +130,7 @@ TEST_SUITE("backend") {
     for (const Beside beside : {Beside::sidecar, Beside::nothing, Beside::raw_signature}) {
       Engine engine(
           {.choice = backend().name() == "gpu" ? BackendChoice::gpu : BackendChoice::cpu, .threads = 2},
-          every_algorithm());
+          every_falcon());
       SignableTree endless(beside);
       SignableTree other(beside);
       std::filesystem::resize_file(endless.path_of(0), u64{1} << 40);

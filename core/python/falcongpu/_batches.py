@@ -57,6 +57,9 @@ class Signatures(Sequence[bytes]):
         start = int(index) % len(self) * self._stride
         return self._rows[start : start + size].tobytes()
 
+    def __eq__(self, other: object) -> bool:
+        return list(self) == list(other) if isinstance(other, Signatures | list) else NotImplemented
+
     def __reduce__(self) -> tuple[Any, ...]:
         return list, (list(self),)
 
@@ -82,6 +85,9 @@ class Verdicts(Sequence[bool]):
         while found[-1] >= 0:
             found.append(self._valid.find(0, found[-1] + 1))
         return found[:-1]
+
+    def __eq__(self, other: object) -> bool:
+        return list(self) == list(other) if isinstance(other, Verdicts | list) else NotImplemented
 
     def __bool__(self) -> NoReturn:
         raise TypeError("verdicts are neither true nor false; ask verdicts.all()")
@@ -124,7 +130,7 @@ def _rows_of(view: memoryview) -> tuple[List, object]:
     stride = size if view.c_contiguous else view.strides[0]
     if not view.c_contiguous and (stride < size or view.strides[1] != view.itemsize):
         view, stride = memoryview(view.tobytes()), size
-    return List(count, address_of(view), stride, None, size, None), view
+    return List(count, address_of(view), stride if size else 0, None, size, None), view
 
 
 def _pieces_of(items: Iterable[Buffer]) -> tuple[List, object]:

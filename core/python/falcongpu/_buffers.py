@@ -1,6 +1,7 @@
 """The addresses of Python's buffers."""
 
 import ctypes
+import re
 from ctypes import POINTER, Structure, c_char_p, c_int, c_ssize_t, c_void_p, py_object
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -47,10 +48,16 @@ def address_of(view: memoryview) -> int:
     return int(described.buf or 0)
 
 
+# Python objects, C pointers and text, once a record's field names are taken out.
+_NOT_BYTES = re.compile(r"[OPXuwz&]|Z(?![dfg])")
+
+
 def view_of(data: Any) -> memoryview:
+    if isinstance(data, str):
+        raise TypeError("expected bytes, not a str; encode it first")
     view = memoryview(data)
-    if "O" in view.format.partition(":")[0] or "O:" in view.format:
-        raise TypeError("an array of Python objects holds their addresses, not their bytes")
+    if view.format != "B" and _NOT_BYTES.search(re.sub(":[^:]*:", "", view.format)):
+        raise TypeError(f"expected bytes or numbers, but this {type(data).__name__} holds addresses or text")
     return view
 
 

@@ -51,7 +51,7 @@ class PublicKey(Owner):
     """A Falcon public key. `bytes(key)` gives its raw form, and keys with the same bytes are equal."""
 
     def __init__(self, raw: Buffer) -> None:
-        """Takes the raw key (897 or 1,793 bytes) or the bytes of a PEM file. Raises InvalidKey."""
+        """Takes the raw key (897 or 1,793 bytes) or the bytes of a PEM or DER file. Raises InvalidKey."""
         address, size, _alive = flat_bytes(raw)
         handle = Handle()
         check(library.falcongpu_public_key_import(address, size, handle))
@@ -88,7 +88,7 @@ class PublicKey(Owner):
 
     @property
     def algorithm(self) -> str:
-        """Either "falcon-512" or "falcon-1024"."""
+        """One of "falcon-512", "falcon-1024" and "ed25519"."""
         return str(self._info.algorithm.decode())
 
     @property
@@ -130,7 +130,7 @@ class SecretKey(Owner):
     _public_key: PublicKey | None = None
 
     def __init__(self, raw: Buffer, password: Password = None) -> None:
-        """Takes the raw key (1,281 or 2,305 bytes) or the bytes of a PEM file. Raises InvalidKey."""
+        """Takes the raw key (1,281 or 2,305 bytes) or the bytes of a PEM or DER file. Raises InvalidKey."""
         address, size, _alive = flat_bytes(raw)
         handle = Handle()
         check(library.falcongpu_secret_key_import(address, size, _c_password(password), handle))
@@ -144,7 +144,7 @@ class SecretKey(Owner):
 
     @classmethod
     def generate(cls, algorithm: str = "falcon-512") -> "SecretKey":
-        """Makes a key for "falcon-512" or "falcon-1024"."""
+        """Makes a key for "falcon-512" or "falcon-1024", or for "ed25519", which signs only files, beside Falcon."""
         handle = Handle()
         check(library.falcongpu_secret_key_generate(c_text(algorithm), handle))
         return cls._of(handle)

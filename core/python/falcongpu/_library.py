@@ -168,7 +168,7 @@ class Owner:
         self.close()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        raise TypeError(f"a {type(self).__name__} cannot be pickled or copied")
+        raise TypeError(f"{type(self).__name__} objects cannot be pickled or copied")
 
 
 def _close(close: Any, handle: Handle, _kept: object) -> None:
