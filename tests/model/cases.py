@@ -11,6 +11,7 @@ import re
 from dataclasses import replace
 from posixpath import basename, dirname, relpath
 
+import trust_cases
 from disk import FOLDER, PIPE, Link, put, remove, under
 from model import Command
 
@@ -102,20 +103,24 @@ def scene(rng, run):
     disk = {"t": FOLDER, "out": FOLDER, "else": FOLDER, "else/a": b"from elsewhere\n"}
     source = rng.choice(["folder"] * 6 + ["manifest"] * 2 + ["checksums"] * 2 + ["debian"])
     command = Command("sign", keys=rng.choice(["a"] * 9 + ["ac", "ac", "b"]), note=rng.choice(["", "v1"]))
+    if rng.random() < 0.55:
+        keys = rng.choice(["a", "a", "ac", "ac", "ac", "ae", "ae", "abc", "acef", "acef"])
+        command = replace(command, keys=keys, in_turn=rng.random() < 0.6, **trust_cases.some_terms(rng))
     (debian_tree if source == "debian" else random_tree)(rng, disk)
     if source in ("checksums", "manifest"):
         write_list(rng, disk, digests=source == "checksums" or rng.random() < 0.6)
     if source in ("checksums", "debian"):
         path = "t/SUMS" if source == "checksums" else f"{SUITE}/Release"
-        return run(disk, replace(command, operands=[path])), replace(command, verb="verify", checksums=path)
+        disk = trust_cases.sign_in_turn(rng, run, disk, replace(command, operands=[path]))
+        return disk, replace(command, verb="verify", checksums=path)
     command = replace(command, manifest="t/SUMS") if source == "manifest" else replace(command, operands=["t"])
     if rng.random() < 0.2:  # signatures that another layout left
-        disk = run(disk, replace(command, note="", keys="c", raw=rng.random() < 0.5))
+        disk = run(disk, replace(command, note="", serial=None, expires="", keys="c", raw=rng.random() < 0.5))
     if rng.random() < 0.1:
         command.excludes = [rng.choice(GLOBS)]
     layout = rng.choice(["sidecars", "sidecars", "bundle", "bundle", "bundle", "both", "raw"])
     if layout == "raw":
-        command = replace(command, raw=True, keys=command.keys[0], note="")
+        command = replace(command, raw=True, keys=command.keys[0], note="", serial=None, expires="", in_turn=False)
     elif layout != "sidecars":
         command = replace(command, bundle=rng.choice(["t/set.fsig", "out/set.fsig"]), sidecars=layout == "both")
     if layout == "bundle" and rng.random() < 0.15:
@@ -123,7 +128,17 @@ def scene(rng, run):
         for index in (1, 2):
             disk = run(disk, replace(command, shard=f"{index}/2", bundle=f"out/{index}.fsig"))
         return disk | {command.bundle: disk.get("out/2.fsig", b"") + disk.get("out/1.fsig", b"")}, command
-    return run(disk, command), command
+    disk = trust_cases.sign_in_turn(rng, run, disk, command)
+    if (
+        layout == "bundle"
+        and source == "folder"
+        and command.keys == "ac"
+        and command.bundle in disk
+        and rng.random() < 0.4
+    ):
+        files = [path for path in files_in(disk) if not path.endswith((".fsig", ".falcon"))]
+        disk = trust_cases.join_rival(rng, run, disk, command, files)
+    return disk, command
 
 
 def damaged(rng, content):
@@ -139,9 +154,13 @@ def damaged(rng, content):
     )
 
 
+def signatures_in(disk, command):
+    return files_in(disk, (".fsig", ".falcon")) + [command.bundle] * isinstance(disk.get(command.bundle), bytes)
+
+
 def tamper(rng, disk, command):
     """Changes one thing. Some changes are harmless, and the model must say which."""
-    signatures = files_in(disk, (".fsig", ".falcon")) + [command.bundle] * isinstance(disk.get(command.bundle), bytes)
+    signatures = signatures_in(disk, command)
     files = [path for path in files_in(disk) if path not in signatures and path != command.manifest]
     if not files or not signatures:
         return
@@ -216,15 +235,21 @@ def choose_operands(rng, disk, command):
 def case(rng, signed, first):
     """The disk and the command of one case in a scene."""
     disk, command = dict(signed), replace(first)
-    for _ in range(rng.choice([0, 0, 0, 1, 1, 1, 1, 1, 2, 3])):
+    # Cases about trust have fewer other troubles, which would hide what the trust rules decide.
+    about_trust = rng.random() < (0.75 if first.serial is not None or len(first.keys) > 1 else 0.25)
+    if about_trust and rng.random() < 0.35:
+        trust_cases.tamper(rng, disk, command, signatures_in(disk, command))
+    for _ in range(rng.choice([0, 0, 0, 0, 1] if about_trust else [0, 0, 0, 1, 1, 1, 1, 1, 2, 3])):
         tamper(rng, disk, command)
-    if command.checksums or rng.random() < 0.75:
-        command.verb, command.sidecars = "verify", False
+    if command.checksums or rng.random() < (0.65 if about_trust else 0.75):
+        command.verb, command.sidecars, command.serial, command.expires = "verify", False, None, ""
         if first.sidecars and rng.random() < 0.5:
             command.bundle = ""
     else:
         command.prune = not (command.raw or command.manifest or command.bundle and not command.sidecars)
         command.prune &= rng.random() < 0.4
+        if about_trust and rng.random() < 0.5:
+            put(disk, f"t/{rng.choice(PLAIN)}", text(rng))
     if rng.random() < 0.15:
         command.keys = rng.choice(["c"] if command.raw and command.verb == "sign" else ["c", "ac", "ca", "ab"])
     if rng.random() < 0.06 and not command.raw:
@@ -241,4 +266,10 @@ def case(rng, signed, first):
         command.report = rng.choice(["out/r.json", "t/r.json", "t/r.json", rng.choice(files_in(signed))])
         if disk.get(command.report) == PIPE:  # a report may go to a pipe, and would wait for its reader
             command.report = "-"
+    if about_trust and command.verb == "verify":
+        trust_cases.choose_trust(rng, disk, command)
+    elif about_trust:
+        trust_cases.choose_signing(
+            rng, command, [path for path in files_in(disk) if path not in signatures_in(disk, command)]
+        )
     return disk, command

@@ -17,10 +17,14 @@ from pathlib import Path
 
 import cases
 import formats
+import known
+import trust
 from disk import load, resolve, store
 from model import Command, Model, describes
 
 CASES_PER_SCENE = 10
+OPTIONS = ["root", "bundle", "manifest", "checksums", "note", "shard", "report", "sidecars", "raw", "prune"]
+OPTIONS += ["threshold", "min_serial", "serial_file", "at", "serial", "expires", "dry_run", "only_new", "add"]
 STATUS = {"signed": 0, "unchanged": 0, "valid": 0, "error": 2}  # every other status is a rejection
 
 
@@ -44,9 +48,12 @@ def arguments(command):
     words = [command.verb, "--backend", "cpu", "--threads", "1"]
     for key in command.keys:
         words += ["-k", f"../{key}.key"] if command.verb == "sign" else ["-p", f"../{key}.pub"]
-    for option in ("root", "bundle", "manifest", "checksums", "note", "shard", "report", "sidecars", "raw", "prune"):
-        if value := getattr(command, option):
-            words += [f"--{option}"] if value is True else [f"--{option}", value]
+    for option in OPTIONS:
+        value = getattr(command, option)
+        if value or type(value) is int:
+            words += ["--" + option.replace("_", "-")] + [str(value)] * (value is not True)
+    words += [word for path in command.revoked for word in ("--revoked", path)]
+    words += [word for key in command.drop_key for word in ("--drop-key", formats.FINGERPRINT[key])]
     return words + [word for glob in command.excludes for word in ("--exclude", glob)] + command.operands
 
 
@@ -81,56 +88,109 @@ def compare_report(model, report):
         yield "signature_files", f"{report['signature_files']}, not {model.signature_files}"
 
 
+def compare_verdicts(model, report):
+    for each in report["files"]:
+        name, status = formats.name_in(each), each["status"]
+        if name in model.twice or not (verdict := model.verdicts.get(name)):
+            continue
+        signers = frozenset(map(formats.KEY_OF.get, each.get("signers", [])))
+        shown = signers, each.get("note", ""), each.get("serial"), each.get("expires")
+        if (status if status in trust.STATUSES else trust.OTHER) not in verdict.statuses:
+            yield "status", f"{name!a} is {status}, not {sorted(verdict.statuses)}"
+        elif shown not in (verdict.shown or [(frozenset(), "", None, None)]):
+            yield "signers", f"{name!a} has {shown}, not one of {verdict.shown}"
+
+
+def compare_serials(model, after):
+    """After `verify` exits 0, the serial file holds the serial under each key that counted."""
+    found = formats.serials_in(after.get(model.command.serial_file))
+    due = [serials for verdict in model.verdicts.values() for serials in model.policy.serials_after(verdict)]
+    if due and found not in due:
+        yield "SERIAL FILE", f"{found}, not one of {due}"
+
+
+def compare_terms(command, place, old, new):
+    """`old` and `new` are the good lines by key. The run's keys take its terms, and other keys keep theirs."""
+    if lacking := (old.keys() - set(command.drop_key) | set(command.keys)) - new.keys():
+        yield "LOST SIGNATURE", f"{place} lacks {sorted(lacking)}"
+    for key, terms in new.items():
+        right = command.terms in terms if key in command.keys else terms <= old.get(key, set())
+        if key == command.drop_key or not right:
+            yield "terms", f"{place} has {terms} by {key}"
+
+
+def sidecar_terms(node, entry):
+    terms = {}
+    for line in formats.lines_in(node):
+        if describes(line, entry) and line.genuine and line.name == entry.name:
+            terms.setdefault(line.key, set()).add(line.terms)
+    return terms
+
+
+def bundle_terms(node, model):
+    """The terms of each key whose lines are the whole set."""
+    terms = {}
+    for key in formats.PUBLIC:
+        names = formats.sealed(node, key) or {}
+        if (
+            len(names) == len(model.checked) + len(model.kept)
+            and all(describes(names.get(each.name), each) for each in model.checked)
+            and all(
+                name in names and (names[name].hash != line.hash or names[name].digest == line.digest)
+                for name, line in model.kept.items()
+            )
+        ):
+            terms[key] = {line.terms for line in names.values()}
+    return terms
+
+
 def compare_signatures(model, after):
     """After `sign` exits 0, its keys vouch for every file, and so do other keys that did before."""
     command = model.command
     for entry in [entry for entry in model.checked if model.ending and not entry.bundle_only]:
         old, new = (disk.get(resolve(disk, entry.path + model.ending)) for disk in (model.disk, after))
-        if command.raw:
-            due, found = set(command.keys), {key for key in command.keys if formats.verifies(key, entry.node, new)}
-        else:
-            due, found = (
-                {line.key for line in lines if describes(line, entry) and line.genuine and line.name == entry.name}
-                for lines in map(formats.lines_in, (old, new))
-            )
-        if lacking := (due | set(command.keys)) - found:
-            yield "LOST SIGNATURE", f"{entry.name!a} lacks {sorted(lacking)}"
+        if not command.raw:
+            yield from compare_terms(command, ascii(entry.name), sidecar_terms(old, entry), sidecar_terms(new, entry))
+        elif not formats.verifies(command.keys, entry.node, new):
+            yield "LOST SIGNATURE", f"{entry.name!a} lacks {command.keys}"
     if command.bundle and not command.shard:
-        for key in formats.PUBLIC:
-            old, new = (
-                formats.sealed(disk.get(resolve(disk, command.bundle)), key) or {} for disk in (model.disk, after)
-            )
-            was, now = (
-                len(names) == len(model.checked)
-                and all(describes(names.get(each.name), each) for each in model.checked)
-                for names in (old, new)
-            )
-            if (was or key in command.keys) and not now:
-                yield "LOST SIGNATURE", f"the bundle lacks {key}"
+        old, new = (bundle_terms(disk.get(resolve(disk, command.bundle)), model) for disk in (model.disk, after))
+        yield from compare_terms(command, "the bundle", old, new)
 
 
 def compare(model, done, after):
     before, command = model.disk, model.command
-    for path in sorted((before.keys() | after.keys()) - model.writable):
+    recording = command.serial_file and done.returncode == 0
+    if recording:
+        yield from compare_serials(model, after)
+    for path in sorted((before.keys() | after.keys()) - model.writable - {recording and command.serial_file}):
         if before.get(path) != after.get(path):
             yield "LOST DATA" if path in before else "stray output", ascii(path)
     if done.returncode not in model.exits:
         yield "exit" if done.returncode else "WRONG EXIT 0", f"{done.returncode}, not {sorted(model.exits)}"
-    if not model.detailed:
-        return
     try:
         report = json.loads(done.stdout if command.report == "-" else after[resolve(after, command.report)])
-        yield from compare_report(model, report)
+        if model.detailed:
+            yield from compare_report(model, report)
+            if (
+                report.get("dry_run", False) != command.dry_run
+                or command.at not in ("", "now")
+                and report["time"] != formats.utc(command.at)
+            ):
+                yield "report", "`dry_run` or `time` is wrong"
+        if model.detailed or command.report == "-":
+            yield from compare_verdicts(model, report)
     except (ValueError, KeyError) as error:
-        yield "report", repr(error)
-    if model.signing and done.returncode == 0 and 0 in model.exits:
+        if model.detailed:
+            yield "report", repr(error)
+    if model.detailed and model.signing and not command.dry_run and done.returncode == 0 and 0 in model.exits:
         yield from compare_signatures(model, after)
 
 
 def outcomes(binary, seeds):
     """(seed, Outcome) for each seed. A scene's first seed stands for the commands that sign it."""
     with tempfile.TemporaryDirectory(dir="/dev/shm" if os.access("/dev/shm", os.W_OK) else None) as base:
-        for key in formats.KEYS.iterdir():
+        for key in [path.with_suffix(ending) for path in formats.KEY_FILES.values() for ending in (".key", ".pub")]:
             os.chmod(shutil.copyfile(key, f"{base}/{key.name}"), 0o600)
         os.mkdir(folder := f"{base}/work")
         stored, ran = {}, []
@@ -142,7 +202,8 @@ def outcomes(binary, seeds):
                 [binary, *arguments(command)], cwd=folder, input=b"", capture_output=True, timeout=120, check=False
             )
             stored, model = load(folder), Model(disk, command)
-            ran.append(Outcome(disk, command, model, done, list(compare(model, done, stored))))
+            faults = [(known.title(model, kind, detail), detail) for kind, detail in compare(model, done, stored)]
+            ran.append(Outcome(disk, command, model, done, faults))
             return dict(stored)
 
         for number, group in groupby(seeds, lambda seed: seed // CASES_PER_SCENE):
@@ -171,7 +232,7 @@ def main():
             print(f"seed {seed}: {outcome}\n", flush=True)
     print(", ".join(f"{verb} exit {status}: {count}" for (verb, status), count in sorted(exits.items())))
     print("\n".join(f"{count:6} {kind}" for kind, count in sorted(tally.items())) or "no disagreements")
-    return bool(tally)
+    return any(not kind.startswith("known:") for kind in tally)
 
 
 if __name__ == "__main__":

@@ -7,19 +7,30 @@ import json
 import lzma
 import os
 import re
+from datetime import datetime, timezone
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
+from cryptography.exceptions import InvalidSignature
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 from pqcrypto.sign import falcon_512, falcon_1024
 
-KEYS = Path(__file__).resolve().parents[1] / "fixtures/keys"
+FIXTURES = Path(__file__).resolve().parents[1] / "fixtures"
 LIBRARIES = {"a": falcon_512, "b": falcon_1024, "c": falcon_512}
+ED25519 = {"e", "f"}
+KEY_FILES = {key: FIXTURES / ("format-2" if key in ED25519 else "keys") / f"{key}.pub" for key in "abcef"}
+
+
+def der_in(path):
+    return base64.b64decode(path.read_text().split("-----")[2])
+
+
 PUBLIC = {
-    key: base64.b64decode((KEYS / f"{key}.pub").read_text().split("-----")[2])[-library.PUBLIC_KEY_SIZE :]
-    for key, library in LIBRARIES.items()
+    key: der_in(path)[-(32 if key in ED25519 else LIBRARIES[key].PUBLIC_KEY_SIZE) :] for key, path in KEY_FILES.items()
 }
-KEY_OF = {hashlib.sha256(public).hexdigest(): key for key, public in PUBLIC.items()}
+FINGERPRINT = {key: hashlib.sha256(public).hexdigest() for key, public in PUBLIC.items()}
+KEY_OF = {fingerprint: key for key, fingerprint in FINGERPRINT.items()}
 
 
 class Line(NamedTuple):
@@ -29,8 +40,14 @@ class Line(NamedTuple):
     hash: str
     digest: bytes
     note: str
+    serial: int | None
+    expires: str | None
     statement: bytes
     genuine: bool
+
+    @property
+    def terms(self):
+        return self.note, self.serial, self.expires
 
 
 def name_in(entry):
@@ -41,22 +58,66 @@ def in_shard(name, index, count):
     return int.from_bytes(hashlib.sha256(os.fsencode(name)).digest()[:8], "big") % count == index - 1
 
 
+def utc(when):
+    """A date or an RFC 3339 time in the form that a line has, which sorts as text."""
+    time = datetime.fromisoformat(when.replace("Z", "+00:00") if "T" in when else f"{when}T00:00:00+00:00")
+    return time.astimezone(timezone.utc).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def is_serial(value):
+    return type(value) is int and 0 <= value < 2**53
+
+
 def verifies(key, message, signature):
+    if key in ED25519:
+        try:
+            Ed25519PublicKey.from_public_bytes(PUBLIC[key]).verify(signature, message)
+        except InvalidSignature:
+            return False
+        return True
     fits = isinstance(signature, bytes) and 41 < len(signature) <= LIBRARIES[key].SIGNATURE_SIZE
     return fits and LIBRARIES[key].verify(PUBLIC[key], message, signature)
+
+
+def needs_format_2(members):
+    return "serial" in members or "expires" in members or members["alg"] == "ed25519"
+
+
+def claim_in(members):
+    return members["kind"], name_in(members), members["hash"], bytes.fromhex(members["digest"]), members["note"]
+
+
+def statement_of(members):
+    terms = [str(members.get(name, "")) for name in ("serial", "expires")] * (members["format"] == "falcongpu/2")
+    fields = b"".join(len(field).to_bytes(2, "big") + field for field in map(os.fsencode, [*claim_in(members), *terms]))
+    return f"{members['format']}\n".encode() + bytes.fromhex(members["key"]) + fields
+
+
+def terms_in(members):
+    """The serial and the expiry. Format 1 does not sign them, so there they are ignored."""
+    if members["format"] == "falcongpu/1":
+        if members["alg"] == "ed25519":
+            raise ValueError("not a line of format 1")
+        return None, None
+    serial, expires = members.get("serial"), members.get("expires")
+    if not needs_format_2(members) or not is_serial(members.get("serial", 0)) or expires and utc(expires) != expires:
+        raise ValueError("not a line of format 2")
+    return serial, expires
+
+
+def line_text(members):
+    return json.dumps(members, separators=(",", ":"), ensure_ascii=False).encode()
 
 
 @lru_cache(maxsize=1024)
 def parse_line(text):
     try:
-        line = json.loads(text)
-        claim = line["kind"], name_in(line), line["hash"], bytes.fromhex(line["digest"]), line["note"]
-        key, signature = KEY_OF[line["key"]], base64.b64decode(line["sig"])
+        members = json.loads(text)
+        claim, terms, statement = claim_in(members), terms_in(members), statement_of(members)
+        key, signature = KEY_OF[members["key"]], base64.b64decode(members["sig"])
     except (ValueError, KeyError, TypeError):
         return None
-    fields = b"".join(len(field).to_bytes(2, "big") + field for field in map(os.fsencode, claim))
-    statement = b"falcongpu/1\n" + bytes.fromhex(line["key"]) + fields
-    return Line(key, *claim, statement, verifies(key, statement, signature))
+    return Line(key, *claim, *terms, statement, verifies(key, statement, signature))
 
 
 def lines_in(node):
@@ -77,7 +138,7 @@ def sealed(node, key):
     """The key's lines in a bundle, by name, if they count."""
     names, pending, seals = {}, [], []
     lines = [line for line in lines_in(node) if line.key == key] if parses(node, ".fsig") else []
-    if not all(line.genuine and line.note == lines[0].note for line in lines):
+    if not all(line.genuine and line.terms == lines[0].terms for line in lines):
         return None
     for line in lines:
         if line.kind != "seal":
@@ -91,6 +152,25 @@ def sealed(node, key):
         names, pending = names | {each.name: each for each in pending}, []
     whole = seals and sorted(seals) == [(index + 1, len(seals)) for index in range(len(seals))]
     return names if whole and not pending else None
+
+
+def revoked_in(node):
+    """The fingerprints in a list of revoked keys, or None if it is no such list."""
+    if not isinstance(node, bytes):
+        return None
+    words = {text.partition("#")[0].strip() for text in node.decode().splitlines()} - {""}
+    return words if all(re.fullmatch("[0-9a-f]{64}", word) for word in words) else None
+
+
+def serials_in(node):
+    """What a serial file records, which is nothing if it is absent, or None if it is damaged."""
+    if node is None:
+        return {}
+    try:
+        members = json.loads(node)
+        return members["serials"] if members["format"] == "falcongpu-serials/1" else None
+    except (ValueError, KeyError, TypeError):
+        return None
 
 
 def list_entries(content):

@@ -11,6 +11,7 @@ from fnmatch import fnmatchcase
 from posixpath import basename, dirname, join, splitext
 
 import formats
+import trust
 from disk import FOLDER, PIPE, Link, lineage, resolve, under
 from formats import lines_in, parses
 
@@ -35,6 +36,22 @@ class Command:
     sidecars: bool = False
     raw: bool = False
     prune: bool = False
+    threshold: int | None = None
+    revoked: list = field(default_factory=list)
+    min_serial: int | None = None
+    serial_file: str = ""
+    at: str = ""
+    serial: int | None = None
+    expires: str = ""
+    drop_key: str = ""
+    dry_run: bool = False
+    only_new: bool = False
+    add: bool = False
+    in_turn: bool = False  # for scenes: each key signs in a run of its own
+
+    @property
+    def terms(self):
+        return self.note, self.serial, formats.utc(self.expires) if self.expires else None
 
 
 @dataclass
@@ -78,6 +95,7 @@ class Model:
         self.folders = [path for path in command.operands if self.read(path) == FOLDER]
         self.entries, self.checked, self.bundled, self.digested = {}, [], {}, set()
         self.verified, self.repeated = False, set()
+        self.distrusted, self.unrecordable = False, False  # faults of the whole run, not of a file
         self.unread = bool(self.list)  # some of what is listed is not known
 
         self.files, self.skipped, self.signature_files = {}, {}, 0
@@ -85,24 +103,29 @@ class Model:
         self.either = {}  # names in `files` that may be in `skipped` instead, and why
         self.groups = []  # sets of such names, of which at least one must be in `files`
         self.twice = set()  # names that stand for two entries in `files`
+        self.verdicts = {}  # the exact statuses and the signers, where the trust rules give them
+        self.before = {}  # the old bundle's lines, for --only-new and --add
+        self.kept = {}  # the old bundle's lines that --add carries over
         self.writable = set()
         self.may_refuse = False  # whatever else the run would find
         self.exits = set()  # filled early only where the manual does not give the report's lists
         try:
             self.run()
         except Refused:
-            self.exits, self.writable = {2}, set()
+            self.exits, self.writable, self.verdicts = {2}, set(), {}
         if self.signing:
-            self.writable |= set(self.leftovers())
+            self.writable = set() if command.dry_run else self.writable | set(self.leftovers())
         self.place_report()
         self.detailed = not self.exits and not self.may_refuse
         certain = [outcome for name, outcome in self.files.items() if name not in self.either]
         certain += [frozenset().union(*map(self.files.get, group)) for group in self.groups]
-        least = max(map(min, certain), default=0)
+        least = max(map(min, certain + [REJECTED] * self.distrusted), default=0)
         self.exits = self.exits or {least} | {
             status for each in self.files.values() for status in each if status > least
         }
         self.exits |= ERROR if self.may_refuse else set()
+        if self.unrecordable:  # the run may find that out first or last
+            self.exits, self.detailed = self.exits - GOOD | ERROR, False
 
     def read(self, path, follow=True):
         return self.disk.get(resolve(self.disk, path, follow))
@@ -135,10 +158,13 @@ class Model:
 
     def run(self):
         command = self.command
+        (self.check_signing_options if self.signing else self.check_trust_options)()
         if command.bundle and not self.signing:
             return self.verify_bundle()
         self.gather()
         if command.checksums and not self.verified:
+            return
+        if self.signing and command.bundle and (command.only_new or command.add) and not self.open_old_bundle():
             return
         self.select()
         if self.signing:
@@ -258,7 +284,7 @@ class Model:
                 else:
                     self.skip(entry.name, "other-shard")
             elif (reasons := set(self.reasons(entry))) == {"orphan"}:
-                anywhere |= not self.signing
+                anywhere |= not self.signing or self.command.only_new
                 self.orphan(entry)
             elif self.command.checksums and join(self.root, entry.name) == self.list:
                 continue  # it is in `files` already
@@ -332,6 +358,7 @@ class Model:
             self.skip(entry.name, "orphan", "other-shard")
         elif self.signing:
             self.skip(entry.name, "orphan")
+            self.files |= {name: REJECTED} if self.command.only_new else {}
             self.writable |= {entry.path} if self.command.prune else set()
         elif name in self.entries and self.entries[name].loose:
             raise Refused
@@ -349,6 +376,20 @@ class Model:
 
     # Verifying
 
+    def check_trust_options(self):
+        command, path = self.command, self.command.serial_file
+        self.policy = trust.Policy(command, self.read)
+        if self.policy.refused:
+            raise Refused
+        if path:
+            single = len(command.operands) == 1 and not self.folders
+            inside = any(under(path, resolve(self.disk, folder)) for folder in self.folders)
+            if inside or not (command.bundle or command.checksums or single):
+                raise Refused
+            self.may_refuse |= under(path, "t")  # a list's or a root's folder may count as being verified
+            self.may_refuse |= command.min_serial is not None  # they may count as contradicting each other
+            self.unrecordable = self.read(dirname(path)) != FOLDER
+
     def content(self, entry):
         """What is wrong with a file whatever its signature says, or None."""
         if entry.node is None:
@@ -363,7 +404,8 @@ class Model:
             return ERROR
         return None
 
-    def accepts(self, line, entry):
+    def fits(self, line, entry):
+        """Whether the line would count, were it not for revocation, expiry and serials."""
         named = is_tail(line.name, entry.path) if entry.loose else line.name == entry.name
         trusted = line.genuine and line.key in self.command.keys and self.command.note in ("", line.note)
         return named and trusted and describes(line, entry)
@@ -374,18 +416,22 @@ class Model:
         if not self.command.raw:
             return self.verify_sidecar(entry)
         signature = self.read(entry.path + ".falcon")
-        return GOOD if any(formats.verifies(key, entry.node, signature) for key in self.command.keys) else REJECTED
+        signers = {key for key in self.command.keys if formats.verifies(key, entry.node, signature)}
+        return GOOD if signers - self.policy.revoked else REJECTED
+
+    def judge(self, entry, lines):
+        good = [line for line in lines if line and self.fits(line, entry)]
+        others = any(not line or line.key in self.command.keys and line not in good for line in lines)
+        self.verdicts[entry.name] = self.policy.judge(good, others)
+        return GOOD if self.verdicts[entry.name].valid else REJECTED
 
     def verify_sidecar(self, entry):
         sidecar = self.read(entry.path + ".fsig")
-        if not isinstance(sidecar, bytes | None):
-            return REJECTED | ERROR
-        if any(line and self.accepts(line, entry) for line in lines_in(sidecar)):
-            return GOOD if all(lines_in(sidecar)) else GOOD | REJECTED
-        return REJECTED
+        return self.judge(entry, lines_in(sidecar)) if isinstance(sidecar, bytes | None) else REJECTED | ERROR
 
     def bundle_line(self, entry):
-        names = [name for name in self.bundled if is_tail(name, entry.path)] if entry.loose else [entry.name]
+        loose = entry.loose and not self.signing
+        names = [name for name in self.bundled if is_tail(name, entry.path)] if loose else [entry.name]
         return self.bundled.get(max(names, key=len, default=None))
 
     def verify_bundle(self):
@@ -399,13 +445,106 @@ class Model:
         self.select()
         for entry in self.checked:
             line = self.bundle_line(entry)
-            self.files[entry.name] = self.content(entry) or (GOOD if line and self.accepts(line, entry) else REJECTED)
+            lines = [names.get(line.name) for names in counting] if line else []
+            broken = [None] * any(
+                each.key in self.command.keys and not formats.sealed(bundle, each.key) for each in lines_in(bundle)
+            )
+            self.files[entry.name] = self.content(entry) or self.judge(entry, lines + broken)
+        self.weigh_rivals(counting)
+        if not self.verdicts:  # as in an empty shard, where the bundle itself must still be trusted
+            lines = [next(iter(names.values())) for names in counting]
+            if not self.policy.judge([line for line in lines if self.command.note in ("", line.note)]).valid:
+                self.distrusted = True
         missing = set(filter(self.ours, self.owed()))
         self.twice = missing & self.files.keys()  # an operand from elsewhere has that name too
         self.files |= {name: self.files.get(name, GOOD) - GOOD or REJECTED for name in missing}
         self.optional |= {name for name in self.bundled if self.excluded(name) or not self.ours(name)}
 
+    def weigh_rivals(self, counting):
+        """Where keys signed different contents, a key counts only if it fits every file."""
+        if (
+            len(
+                {
+                    tuple(line.digest for line in names.values())
+                    for names in counting
+                    if all(line.hash == "sha256" for line in names.values())
+                }
+            )
+            < 2
+        ):
+            return
+        judged = {entry.name: entry for entry in self.checked if entry.name in self.verdicts}
+        lines = {name: self.bundle_line(entry) for name, entry in judged.items()}
+        whole = [
+            names
+            for names in counting
+            if all(line and self.fits(names[line.name], judged[name]) for name, line in lines.items())
+        ]
+        for name, line in lines.items():
+            self.files[name] = self.judge(judged[name], [names[line.name] for names in whole])
+        if any(outcome != GOOD for outcome in self.files.values()) or any(map(self.ours, self.owed())):
+            # The manual does not say whose lines the report then follows.
+            self.exits, self.verdicts = {1} | {status for each in self.files.values() for status in each - GOOD}, {}
+
     # Signing
+
+    def check_signing_options(self):
+        command = self.command
+        if command.raw and (command.serial is not None or command.expires or set(command.keys) & formats.ED25519):
+            raise Refused
+        if command.expires and formats.utc(command.expires) <= trust.NOW or command.add and not command.bundle:
+            raise Refused
+        if command.min_serial is not None and not (command.add or command.only_new):
+            raise Refused
+        if command.drop_key in set(command.keys):
+            raise Refused
+        self.may_refuse |= bool(command.only_new and command.drop_key)  # they may count as contradicting each other
+
+    def open_old_bundle(self):
+        """Whether --only-new or --add may build on the bundle."""
+        command, old = self.command, self.read(self.command.bundle)
+        if not isinstance(old, bytes):
+            raise Refused
+        sets = [formats.sealed(old, key) for key in command.keys]
+        lines = [line for names in filter(None, sets) for line in names.values()]
+        if not all(sets) or any(trust.too_old(line, command.min_serial) for line in lines):
+            self.exits |= REJECTED
+        if command.add and any(map(trust.expired, lines)):
+            self.exits |= REJECTED
+        if command.add and command.min_serial is None and any(line.serial is not None for line in lines):
+            self.exits |= ERROR
+        if len({(line.name, line.digest) for line in lines if line.hash == "sha256"}) > len(sets[0] or lines):
+            self.exits |= REJECTED | ERROR  # the keys signed different contents, and the manual names no winner
+        if self.exits:
+            try:
+                self.select()
+                self.sign()
+            except Refused:
+                self.exits |= ERROR
+            self.exits |= {2 for outcome in self.files.values() if 2 in outcome}
+            self.writable = set()
+            return False
+        self.before = sets[0]
+        return True
+
+    def as_signed(self, entry):
+        """For --only-new: whether the signatures that are there let the file be signed."""
+        keys, old = self.command.keys, self.ending and self.read(entry.path + self.ending)
+        if entry.name in self.before and not describes(self.before[entry.name], entry):
+            return False
+        if not isinstance(old, bytes) or entry.bundle_only:
+            return True
+        if self.command.raw:
+            return formats.verifies(keys, entry.node, old)
+        lines = [line for line in lines_in(old) if describes(line, entry) and line.genuine and line.name == entry.name]
+        return set(keys) <= {line.key for line in lines}
+
+    def weigh_other_names(self):
+        """The old bundle's names that are not among this run's files."""
+        others = {name: line for name, line in self.before.items() if name not in self.files}
+        if self.command.add:
+            self.kept = others
+        self.files |= dict.fromkeys(others, GOOD if self.command.add else REJECTED)
 
     def sign(self):
         command = self.command
@@ -417,10 +556,13 @@ class Model:
             self.place_bundle()
         for entry in self.checked:
             outcome = self.content(entry) or self.sign_file(entry)
+            if command.only_new and not self.content(entry) and not self.as_signed(entry):
+                outcome = outcome - GOOD | REJECTED
             odd = self.ending and not isinstance(self.read(entry.path + self.ending), bytes | None)
             self.files[entry.name] = outcome | ERROR if odd else outcome
             if self.ending and 0 in outcome and not entry.bundle_only:
                 self.writable.add(entry.path + self.ending)
+        self.weigh_other_names()
         if command.bundle and all(0 in outcome for outcome in self.files.values()):
             self.writable.add(self.target(command.bundle))
 
@@ -432,6 +574,8 @@ class Model:
         if self.list and not under(entry.path, self.root):
             return ERROR
         old = self.disk.get(entry.path + self.ending)
+        if self.ending == ".fsig" and parses(old, ".fsig") and any(line.kind == "seal" for line in lines_in(old)):
+            return ERROR  # a bundle is "some other kind of file"
         outcome = self.replacing(old, self.ending) | outcome - GOOD
         for line in filter(None, lines_in(self.read(entry.path + ".fsig")) if self.ending == ".fsig" else []):
             if is_moved(line, entry):
@@ -446,7 +590,7 @@ class Model:
             return GOOD
         if isinstance(old, Link) or old == b"":
             return GOOD | ERROR
-        start = (b'{"format":"falcongpu/1"',) if ending == ".fsig" else (b"\x39", b"\x3a")
+        start = (b'{"format":"falcongpu/1"', b'{"format":"falcongpu/2"') if ending == ".fsig" else (b"\x39", b"\x3a")
         return GOOD if isinstance(old, bytes) and old.startswith(start) else ERROR
 
     def place_bundle(self):
@@ -478,7 +622,7 @@ class Model:
         given = command.operands + [
             entry.path for entry in self.entries.values() if not entry.walked and entry.node is not None
         ]
-        named = [command.bundle, self.list] + given * (not spare)
+        named = [command.bundle, self.list, command.serial_file, *command.revoked] + given * (not spare)
         taken = self.digested | {resolve(self.disk, each) for each in named}
         places = {each + (self.ending or ".fsig") for each in named + given + [entry.path for entry in self.checked]}
         taken |= places if self.signing else places & self.disk.keys()
@@ -496,6 +640,9 @@ class Model:
         signed = not (old and spare) and {path + ".fsig", path + ".falcon"} & self.disk.keys()
         if isinstance(old, bytes) and (signed or not spare and path != resolve(self.disk, command.report, False)):
             self.exits, self.writable = {2}, set()
+            return
+        if path in (command.serial_file, *command.revoked):
+            self.exits = {2}
             return
         early = self.exits or self.in_shards_way(command.report)
         if early and spare and not self.signing:
