@@ -82,6 +82,7 @@ Conflict conflict_in(const KeyPasswordOptions& options) {
   return first_broken({
       {int{options.remove} + int{fresh.file.has_value()} + int{fresh.variable.has_value()} > 1,
        "give only one of: --new-password-file, --new-password-env, --remove"},
+      {fresh.file && input_is_at(*fresh.file, options.path), "the key cannot be its own password file"},
       {descriptor_named(options.password.file.value_or("")) == 0 &&
            descriptor_named(fresh.file.value_or("")) == 0,
        "only one option can read standard input"},

@@ -64,7 +64,8 @@ void ReportGuard::check_before_writing(const Report& report) const {
   const std::string& path = scope_.report;
   if (path.empty() || is_free_for_report(path)) return;
   refuse_to_replace_signed_work();
-  if (report.knows_listed_names) return;
+  // A link among listed files may be a stranger's.
+  if (report.knows_listed_names && absolute_path(path) == real_path(path)) return;
   for (const std::string& list : lists_) {
     if (!list.empty() && could_be_listed(scope_, list))
       throw report_in_the_way(path, "would overwrite a file that may be listed");

@@ -36,6 +36,14 @@ void report_usage_error(const std::vector<std::string>& arguments, const Explana
     if (arguments[i].starts_with(kJoined)) path = arguments[i].substr(kJoined.size());
   }
   if (path.empty() || (path.size() > 1 && path.front() == '-') || !is_free_for_report(path)) return;
+  const auto names_it = [&path](std::string_view argument) {
+    if (argument.starts_with("--")) take_until(argument, '=');
+    return !argument.empty() && same_file(std::string(argument), path);
+  };
+  // Another option may mean a file that is not there yet, such as a serial file.
+  if (!is_present(path) && !output_descriptor(path) &&
+      std::ranges::count_if(arguments.begin() + 1, arguments.end(), names_it) > 1)
+    return;
   Report report;
   report.errors.push_back({Exit::unfinished, why});
   write_report(report, report.tally(), path, arguments.front(), 0);

@@ -5,6 +5,7 @@
 #include <openssl/evp.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include <cstdlib>
 #include <cstring>
@@ -94,7 +95,15 @@ SecretBytes get_password(const PasswordOptions& options, Confirm confirm) {
 
 KeySource gather_keys(const RunOptions& options, KeyPart half) {
   KeySource source;
-  for (const std::string& path : options.key_paths) read_keys(path, half, source);
+  for (const std::string& path : options.key_paths) {
+    if (constexpr std::size_t kShortestKey = 64; path.size() >= kShortestKey &&
+                                                 path.find_first_of("._-") == std::string::npos &&
+                                                 access(path.c_str(), F_OK) != 0) {
+      throw usage_error("there is no such key file, and its name is not shown since it may be a key's text",
+                        "give the key's file, or the name of its variable to --key-env, without a $");
+    }
+    read_keys(path, half, source);
+  }
   std::set<std::string> taken;
   for (const std::string& name : options.key_variables) {
     if (!taken.insert(name).second) continue;

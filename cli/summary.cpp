@@ -107,6 +107,8 @@ void print_failures(const Report& report) {
 
 void print_problems(const Report& report) {
   for (const Problem& problem : report.errors) print_error(problem.why);
+  if (report.is_dry_run && !report.warnings.all().empty())
+    print_diagnostic("falcongpu: note: this is a dry run; a real one would give these warnings\n");
   for (std::size_t i = 0; i < std::min(report.warnings.all().size(), kMostWarningsShown); ++i)
     print_warning(report.warnings.all()[i]);
   mention_rest(report.warnings.all().size(), kMostWarningsShown, "more warning");
@@ -133,6 +135,8 @@ std::string summary_of(const Report& report, const Tally& tally, std::string_vie
   if (report.skips.signature_files != 0)
     line += concat(separator, counted(report.skips.signature_files, "signature file"));
   if (!report.pruned.empty()) line += concat("; ", counted(report.pruned.size(), "sidecar"), " pruned");
+  if (!report.dropped_keys.empty())
+    line += concat("; ", counted(report.dropped_keys.size(), "key"), " dropped");
   if (report.is_dry_run) line += "; a dry run, so nothing was written";
   return concat(line, " (", report.backend, ", ", duration_text(seconds), ")\n", who_signed(tally));
 }

@@ -29,7 +29,8 @@ enum class Code : u8 {
   raw_takes_one_key, reserved_prefix, in_the_way, not_a_bundle, shifted_name, hash_not_listed,
   sidecar_too_large, sidecar_contended, fragile_folder, link_leaves_root, shared_sidecar, orphans,
   dropped_lines, format_raised, bundle_not_written, dropped_note, dropped_serial, lowered_serial, dropped_expiry,
-  replaced_raw, removed_names, nothing_dropped, not_new, no_old_bundle, old_bundle_rejected, needs_min_serial,
+  replaced_raw, removed_names, nothing_dropped, not_new, not_vouched_for,
+  no_old_bundle, old_bundle_rejected, needs_min_serial,
   // Verifying
   not_signed, no_raw_signature, not_in_bundle, signature_named, lone_signature, left_by_killed_run, untrusted,
   damaged_signature, forged, raw_forged, bundle_forged, shards_not_joined, link_followed, renamed_operand,

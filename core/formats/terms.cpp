@@ -28,7 +28,7 @@ Serial serial_from(std::string_view text) {
 
 Fingerprint fingerprint_from(std::string_view text) {
   Fingerprint fingerprint{};
-  if (!from_hex(text, fingerprint)) refuse_value(text, "a fingerprint, which has 64 hex digits");
+  if (!from_hex(text, fingerprint)) refuse_value(text, "a whole fingerprint, which has 64 hex digits");
   return fingerprint;
 }
 

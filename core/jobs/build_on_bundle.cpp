@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/files/paths.hpp"
+#include "core/trust/findings.hpp"
 
 namespace falcongpu {
 namespace {
@@ -17,7 +18,9 @@ const KeyLines& sound_lines(const OldBundle* old, KeyIndex key, const SignReques
   if (old == nullptr) throw reject("it is empty");
   if (!old->fault().empty()) throw reject(old->fault());
   const KeyLines* const lines = old->lines_of(key);
-  if (lines == nullptr) throw reject(concat("it is not signed by the key ", to_hex(keys[key].fingerprint())));
+  if (lines == nullptr)
+    throw Rejection(Code::not_vouched_for,
+                    concat(path, " is not signed by the key ", to_hex(keys[key].fingerprint())));
   if (!lines->fault.empty() && !(lines->lack_only_shards && request.selection.shard))
     throw reject(lines->fault);
 
@@ -32,6 +35,21 @@ const KeyLines& sound_lines(const OldBundle* old, KeyIndex key, const SignReques
           objection_to_signer(lines->key, validity, {.min_serial = request.min_serial}))
     throw reject(objection->why.detail);
   return *lines;
+}
+
+// With too high a root, a changed file would pass for a new one. Its signed name then leads nowhere.
+void reject_names_from_another_root(const KeyLines& lines, Job& job) {
+  Entries& entries = job.report.entries;
+  const auto is_new = [&](std::size_t at) {
+    return !entries[at].settled && lines.find(entries[at].name(), at) == nullptr;
+  };
+  for (const std::size_t at : places_where(entries.size(), job.threads, is_new)) {
+    Entry& entry = entries[at];
+    for (std::string_view tail = entry.name(); !tail.empty() && !entry.settled; take_until(tail, '/')) {
+      if (lines.find(tail) != nullptr && !is_present(concat(entry.path.substr(0, entry.name_at), tail)))
+        entry.settle(shifted_name(tail));
+    }
+  }
 }
 
 }  // namespace
@@ -55,7 +73,8 @@ std::unique_ptr<HeldBundle> build_on_bundle(const SignRequest& request, const Pu
       throw Rejection(Code::old_bundle_rejected,
                       path + " was left as it is: its keys have signed different files");
   }
-  held->old->look_for_shifted_names(job.report.entries);
+  if (!request.force) held->old->look_for_shifted_names(job.report.entries);
+  if (!request.force && request.add) reject_names_from_another_root(first, job);
   Entries others;
   for (const std::string_view name : names_not_among(job.report.entries, first, job.threads)) {
     Entry& entry = others.emplace_back(std::string(name), name.size(), Origin::kept);
@@ -64,6 +83,10 @@ std::unique_ptr<HeldBundle> build_on_bundle(const SignRequest& request, const Pu
       entry.settle({Status::missing, {Code::not_new, "it is in the bundle, but not among the files"}},
                    first.key);
   }
+  std::erase_if(job.report.skips.named,
+                [&others](const Skipped& skipped) {  // each name has one place in the report
+                  return std::ranges::binary_search(others, std::string_view(skipped.name), {}, &Entry::name);
+                });
   job.report.add(std::move(others));
   job.report.sort_by_name();
   return held;

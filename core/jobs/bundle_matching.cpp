@@ -124,6 +124,22 @@ class Matching {
   std::set<const BundleLine*> used_;
 };
 
+// How the files fare under one key by itself.
+struct Try {
+  const KeyLines* lines;
+  std::optional<Finding> objection;
+  std::vector<std::size_t> failures;
+  std::size_t missing;
+
+  // Among equals, a key that accepts comes first, and one that is merely revoked before one that fails.
+  [[nodiscard]] std::pair<std::size_t, std::size_t> distance() const {
+    const std::size_t misses = failures.size() + missing;
+    return {misses, distance_of(objection     ? objection->status
+                                : misses == 0 ? Status::valid
+                                              : Status::wrong_note)};
+  }
+};
+
 // Gives each valid file the verdict on the whole set.
 void conclude_by_votes(const VoteCount& count, Job& job) {
   Report& report = job.report;
@@ -150,35 +166,37 @@ Entries match_all(const std::vector<const KeyLines*>& candidates, const Policy& 
     if (shown != nullptr) std::ranges::generate(report.outcomes, [] { return Outcome(); });
     missing = Matching(*(shown = lines), run).run();
   };
-  const auto objection_to = [&policy](const KeyLines* lines) {
-    return objection_to_signer(lines->key, lines->terms().validity, policy);
-  };
   const auto fails = [&report](std::size_t index) {
     return report.outcome_of(index).status != Status::valid &&
            report.outcome_of(index).status != Status::pending;
   };
-  std::vector<Vote> votes;
-  std::map<Fingerprint, const KeyLines*> voters;
-  std::map<std::pair<std::size_t, std::size_t>, const KeyLines*> by_distance;
+  std::vector<Try> tries;
   for (const KeyLines* lines : candidates) {
     show(lines);
-    const std::optional<Finding> objection = objection_to(lines);
-    const std::size_t misses =
-        missing.size() + places_where(report.entries.size(), run.job.threads, fails).size();
-    by_distance.try_emplace({misses, distance_of(objection ? objection->status : Status::wrong_note)}, lines);
-    if (misses != 0 || objection) continue;
-    votes.push_back({lines->key, lines->terms().note, lines->terms().validity});
-    voters[lines->key] = lines;
+    tries.push_back({lines, objection_to_signer(lines->key, lines->terms().validity, policy),
+                     places_where(report.entries.size(), run.job.threads, fails), missing.size()});
   }
-  if (votes.empty()) {
-    show(by_distance.begin()->second);
+  const Try& nearest = *std::ranges::min_element(tries, {}, &Try::distance);
+  if (nearest.objection) {
+    show(nearest.lines);
     // An empty shard has no file to carry it.
-    if (by_distance.begin()->first.first == 0)
-      report.errors.push_back({Exit::rejected, objection_to(shown).value().why});
+    if (nearest.failures.empty() && missing.empty())
+      report.errors.push_back({Exit::rejected, nearest.objection->why});
     return missing;
   }
-  const VoteCount count = count_votes(votes, policy);
-  show(voters.at(count.endorsement.signers.front()));
+  // Where some files fail, the rest still need enough keys.
+  std::vector<Vote> votes;
+  std::string_view lost_vote;
+  for (const Try& each : tries) {
+    if (!each.objection && each.failures == nearest.failures && each.missing == nearest.missing) {
+      votes.push_back({each.lines->key, each.lines->terms().note, each.lines->terms().validity});
+    } else {
+      lost_vote = each.objection ? std::string_view(each.objection->why.detail)
+                                 : "it is of other files, or has another note";
+    }
+  }
+  const VoteCount count = count_votes(votes, policy, lost_vote);
+  show(*std::ranges::find(candidates, count.endorsement.signers.front(), &KeyLines::key));
   conclude_by_votes(count, run.job);
   return missing;
 }

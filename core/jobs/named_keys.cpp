@@ -15,6 +15,7 @@ namespace {
 std::optional<std::string_view> fault_in_key_name(std::string_view name) {
   constexpr std::size_t kLongest = 251;  // with its ending, what a file system takes
   if (name.find_first_of("/\\") != std::string_view::npos) return "has a slash";
+  if (name.find('#') != std::string_view::npos) return "has a #, and a comment needs a line of its own";
   if (name.starts_with('.')) return "starts with a dot, and a folder's hidden keys are not read";
   if (printable(name) != name) return "has a control or invisible character";
   return name.size() > kLongest ? std::optional("is longer than 251 bytes") : std::nullopt;

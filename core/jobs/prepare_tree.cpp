@@ -11,6 +11,7 @@
 #include "core/base/text.hpp"
 #include "core/files/fragile_folders.hpp"
 #include "core/files/paths.hpp"
+#include "core/sources/report_place.hpp"
 
 namespace falcongpu {
 namespace {
@@ -42,6 +43,19 @@ void report_as_missing(const Entries& orphans, Report& report) {
   }
   report.add(std::move(gone));
   report.sort_by_name();
+}
+
+// A walk takes a raw or damaged signature whose file is gone for an ordinary file, which would count as new.
+void reject_lone_signatures(std::string_view ending, Job& job) {
+  const auto is_lone = [ending](const Entry& file) {
+    if (!file.will_be_opened() || file.signature_file != KnownType::absent || !file.name().ends_with(ending))
+      return false;
+    const std::string start = start_of_file(file.path);
+    return ending == kRawEnding ? looks_like_signature(bytes_of(start)) : holds_lines(start);
+  };
+  for (const std::size_t index : job.find_entries(is_lone))
+    job.report.entries[index].settle(
+        {Status::missing, {Code::not_new, "it is a signature, and its file is not there"}});
 }
 
 // The place of one entry for each spelling of a folder.
@@ -118,6 +132,7 @@ void remove_temporaries(const Layout& layout, const Listing& listing, Job& job) 
 }
 
 void deal_with_orphans(Entries orphans, const SignRequest& request, Job& job) {
+  if (request.only_new && !request.layout.has_bundle()) reject_lone_signatures(request.layout.ending(), job);
   if (orphans.empty()) return;
   sort_by_name(orphans);
   if (request.prune) return remove_orphans(std::move(orphans), request.dry_run, job.report);

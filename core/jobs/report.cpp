@@ -150,6 +150,8 @@ void Report::write_json(std::string_view command, double seconds, const Tally& t
   append_strings(out, "errors", errors, [](const Problem& problem) { return problem.why.detail; });
   append_strings(out, "warnings", warnings.all(), [](const Explanation& warning) { return warning.detail; });
   if (!pruned.empty()) append_strings(out, "pruned", pruned, std::identity());
+  if (!dropped_keys.empty())
+    append_strings(out, "dropped_keys", dropped_keys, [](const Fingerprint& key) { return to_hex(key); });
   if (command == "sign") append_strings(out, "removed", removed, std::identity());
   const auto begin_entry = [&] {
     const char* const separator = out.back() == '[' ? "\n" : ",\n";

@@ -36,7 +36,8 @@ struct Report {
   std::vector<Problem> errors;
   Warnings warnings;
   std::vector<std::string> pruned;
-  std::vector<std::string> removed;  // from a bundle
+  std::vector<std::string> removed;    // from a bundle
+  std::set<Fingerprint> dropped_keys;  // as was asked
   Endorsements endorsements;
   const Endorsement* endorsement = nullptr;  // of the whole, where one signature stands for all the files
   Time time = Time::now();                   // against which expiry was judged

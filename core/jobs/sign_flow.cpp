@@ -327,6 +327,7 @@ void tell_of_aftermath(Signing& run) {
   Report& report = run.job.report;
   run.aftermath.losses.warn(report.warnings);
   report.removed = std::move(run.aftermath.removed);
+  report.dropped_keys = run.aftermath.dropped_keys;
   for (const Fingerprint& key : run.request.dropped_keys) {
     if (!run.aftermath.dropped_keys.contains(key) && report.exit() == Exit::good)
       report.warnings.add(

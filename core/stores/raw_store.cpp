@@ -63,8 +63,8 @@ class RawWriter final : public StoreWriter {
     old.clear();
     try {
       old = read_raw_signature(raw_path(entry), entry.signature_file).value_or(Bytes());
-    } catch (const FileError&) {
-      if (!options_.force) throw;
+    } catch (const FileError& error) {
+      if (!options_.force || error.code() == Code::system_failed) throw;
     }
     if (old.empty() || looks_like_signature(old) || options_.force) return std::nullopt;
     return in_the_way(concat(raw_path(entry), " is not a Falcon signature"));

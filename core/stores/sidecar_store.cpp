@@ -161,7 +161,7 @@ class SidecarWriter final : public StoreWriter {
                                           [](const auto& each) { return each.line.key; });
       if (ours == old.entries.end()) {
         return Finding{Status::untrusted,
-                       {Code::not_new,
+                       {Code::not_vouched_for,
                         concat("its sidecar is not signed by the key ", to_hex(keys_[key].fingerprint()))}};
       }
       const Line& line = ours->line;

@@ -70,7 +70,7 @@ std::size_t distance_of(Status status) {
   return std::ranges::find(kNearestFirst, status) - kNearestFirst.begin();
 }
 
-Decision decide(const Entry& entry, const Content& content, const Evidence& evidence, const Policy& policy) {
+Ruling decide(const Entry& entry, const Content& content, const Evidence& evidence, const Policy& policy) {
   Outcome outcome = content.outcome(evidence.hash);
   if (auto objection =
           evidence.covers_bytes ? objection_to_bytes(content, entry, Status::invalid) : std::nullopt) {
@@ -78,11 +78,13 @@ Decision decide(const Entry& entry, const Content& content, const Evidence& evid
     return {std::move(outcome)};
   }
   std::vector<Vote> votes;
+  std::string lost_vote;
   for (const Attestation& attestation : evidence.attestations) {
     // Without a claim, nothing says that a signature which fails was ever that key's.
     if (!attestation.claim && attestation.verdict != Verdict::valid) continue;
     Finding finding = judge(attestation, content, entry, policy);
     if (finding.status == Status::valid) votes.push_back(vote_of(attestation));
+    if (lost_vote.empty()) lost_vote = finding.why.detail;
     if (distance_of(finding.status) >= distance_of(outcome.status)) continue;
     outcome.conclude(std::move(finding));
     outcome.key = attestation.key;
@@ -93,7 +95,7 @@ Decision decide(const Entry& entry, const Content& content, const Evidence& evid
     outcome.key = evidence.stranger;
   }
   if (votes.empty()) return {std::move(outcome)};
-  VoteCount count = count_votes(votes, policy);
+  VoteCount count = count_votes(votes, policy, lost_vote);
   outcome.key = count.endorsement.signers.front();
   if (count.shortfall) outcome.conclude(std::move(*count.shortfall));
   return {std::move(outcome), std::move(count.endorsement)};

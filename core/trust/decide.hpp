@@ -23,7 +23,7 @@ struct Evidence {
   bool covers_bytes = false;                 // as a raw signature does
 };
 
-struct Decision {
+struct Ruling {
   Outcome outcome;
   Endorsement endorsement = {};  // without signers unless some key accepts
 
@@ -35,7 +35,7 @@ struct Decision {
 };
 
 // Where no key accepts, the nearest miss counts.
-Decision decide(const Entry& entry, const Content& content, const Evidence& evidence, const Policy& policy);
+Ruling decide(const Entry& entry, const Content& content, const Evidence& evidence, const Policy& policy);
 
 // Its place in the order of near misses, from 0 for `valid`.
 std::size_t distance_of(Status status);

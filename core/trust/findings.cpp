@@ -10,7 +10,9 @@ Finding bad_signature(Verdict verdict, std::string_view place) {
   const bool decodes = verdict == Verdict::invalid;
   return {decodes ? Status::invalid : Status::malformed,
           {Code::forged, concat("the signature in ", place,
-                                decodes ? " does not verify" : " is not a signature for this key")}};
+                                decodes                       ? " does not verify"
+                                : place.ends_with(kRawEnding) ? " is not a Falcon signature"
+                                                              : " is not a signature for this key")}};
 }
 
 Finding no_signature_beside(const Entry& entry, std::string_view ending) {

@@ -65,13 +65,14 @@ std::optional<Finding> objection_to_signer(const Fingerprint& key, const Validit
     return Finding{Status::expired,
                    {Code::expired, concat("its signature expired at ", validity.expires->text())}};
   if (validity.serial >= policy.min_serial) return std::nullopt;
+  if (!validity.serial)
+    return Finding{Status::too_old, {Code::too_old, "it has no serial, and one is needed"}};
   return Finding{Status::too_old,
-                 {Code::too_old,
-                  concat(validity.serial ? concat("its serial is ", *validity.serial) : "it has no serial",
-                         ", and at least ", *policy.min_serial, " is needed")}};
+                 {Code::too_old, concat("its serial is ", *validity.serial, ", and at least ",
+                                        *policy.min_serial, " is needed")}};
 }
 
-VoteCount count_votes(std::span<const Vote> votes, const Policy& policy) {
+VoteCount count_votes(std::span<const Vote> votes, const Policy& policy, std::string_view lost_vote) {
   std::vector<Group> groups = groups_of(votes, policy);
   const auto serial_of = [votes](const Group& group) { return votes[group.first_vote].validity.serial; };
   Group& best = *std::ranges::max_element(groups, {}, [&](const Group& group) {
@@ -84,6 +85,8 @@ VoteCount count_votes(std::span<const Vote> votes, const Policy& policy) {
       count.endorsement.serials[key] = std::max(count.endorsement.serials[key], *serial_of(group));
   }
   if (best.lacking(policy) != 0) count.shortfall = too_few(best, groups.size() > 1, policy);
+  if (count.shortfall && !lost_vote.empty())
+    count.shortfall->why.detail += concat("; another does not count, as ", lost_vote);
   if (const std::optional<std::string_view>& note = votes[best.first_vote].note)
     count.endorsement.terms = {std::string(*note), {serial_of(best), best.expires}};
   count.endorsement.signers = std::move(best.signers);

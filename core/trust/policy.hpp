@@ -36,6 +36,7 @@ struct VoteCount {
 };
 
 // There must be a vote. Of several groups that are enough, the one with the highest serial counts.
-VoteCount count_votes(std::span<const Vote> votes, const Policy& policy);
+// `lost_vote` says why some other key does not accept, if one does not.
+VoteCount count_votes(std::span<const Vote> votes, const Policy& policy, std::string_view lost_vote);
 
 }  // namespace falcongpu

@@ -256,3 +256,46 @@ def test_a_closed_pipe_is_a_failure(tool, tree, arguments):
 def test_the_shipped_binary_has_no_seam():
     assert b"FALCONGPU_FAULT" in FAULTY.read_bytes()
     assert b"FALCONGPU_FAULT" not in BINARY.read_bytes()
+
+
+@pytest.mark.parametrize("kind", ["write", "sync", "rename", "read", "kill"])
+def test_no_fault_in_changing_a_password_leaves_the_key_unreadable(tool, kind):
+    def attempt(tool, fault):
+        before = (tool.folder / "a.key").read_text()
+        result = run_faulty(tool, fault, "key", "password", "a.key", "--new-password-env", "P", env={"P": "new"})
+        assert (result.exit != 0) == result.struck, fault
+        if (tool.folder / "a.key").read_text() != before:
+            tool.run("key", "password", "a.key", "--password-env", "P", "--remove", env={"P": "new"})
+        assert (tool.folder / "a.key").read_text() == before
+        return result.struck
+
+    in_turn(tool, kind, attempt)
+
+
+@pytest.mark.parametrize("kind", ["write", "sync", "rename", "read", "kill"])
+def test_no_fault_loses_a_recorded_serial(tool, tree, kind):
+    verify = [*VERIFY, *LAYOUTS["bundle"], "--serial-file", "seen"]
+    tool.run(*SIGN, *LAYOUTS["bundle"], "--serial", "1")
+    tool.run(*verify)
+    tool.run(*SIGN, *LAYOUTS["bundle"], "--serial", "2")
+
+    def attempt(tool, fault):
+        result = run_faulty(tool, fault, *verify)
+        assert (result.exit != 0) == result.struck, fault
+        [serial] = json.loads((tool.folder / "seen").read_text())["serials"].values()
+        assert serial in ((1, 2) if result.struck else (2,))
+        return result.struck
+
+    in_turn(tool, kind, attempt)
+
+
+@pytest.mark.parametrize("kind", ["write", "sync", "rename"])
+def test_keys_for_names_come_all_or_not_at_all(tool, kind):
+    def attempt(tool, fault):
+        result = run_faulty(
+            tool, fault, "keygen", "-q", "-o", "fleet", "--names", "-", "--threads", "1", stdin=b"x\ny\n"
+        )
+        assert (result.exit, len(snapshot(tool.folder / "fleet"))) == ((2, 0) if result.struck else (0, 4)), fault
+        return result.struck
+
+    in_turn(tool, kind, attempt)

@@ -68,6 +68,7 @@ def test_a_password_change_that_is_refused_changes_nothing(tool):
     before = snapshot(tool.folder)
     for arguments, cause in [
         (["e.key", "--password-env", "OLD", "--remove"], "password is wrong"),
+        (["a.key", "--new-password-file", "a.key"], "its own password"),
         (["a.key"], "--new-password-file"),
         (["a.key", "--new-password-file", "empty"], "is empty"),
         (["a.key", "--new-password-env", "UNSET"], "not set"),
@@ -97,7 +98,12 @@ def test_a_pair_for_each_name(each, form):
 @pytest.mark.parametrize(
     ("names", "cause"),
     [(b"x\nX\n", ":2: "), (b"x\n../y\n", "slash"), (b"x\n.y\n", "dot"), (b"x\ny\tz\n", "control"), (b"\n", "no names")]
-    + [("x\n".encode("utf-16"), "UTF-16"), (b"x\n" + b"y" * 252, "longer"), (b"x\nb\n", "already exists")],
+    + [
+        ("x\n".encode("utf-16"), "UTF-16"),
+        (b"x\n" + b"y" * 252, "longer"),
+        (b"x\nb\n", "already exists"),
+        (b"x # lab\n", "comment"),
+    ],
 )
 def test_one_bad_name_makes_no_key(tool, names, cause):
     before = snapshot(tool.folder)
@@ -140,6 +146,8 @@ def test_a_key_file_in_base64_in_a_variable(tool, encode):
     for content in ((tool.folder / "a.key").read_bytes(), pem_blocks(tool.folder / "a.key")[0]):
         tool.run("sign", "--key-env", "K", "--force", "b.pub", env={"K": encode(content).decode()})
         tool.verify("b.pub")
+        text = encode(content).decode()
+        assert text[100:120] not in tool.run("sign", "-k", text, "b.pub", expect=2).errors
     errors = tool.run("sign", "--key-env", "K", "b.pub", env={"K": "c2VjcmV0"}, expect=2).errors
     assert "base64" in errors
     assert "c2VjcmV0" not in errors

@@ -143,8 +143,8 @@ def test_bad_keys_are_refused_by_name_and_cause(tool, tree):
         secret[:-1]: "1280 bytes, expected 1281",
         (tool.folder / "a.pub").read_bytes(): "is a public key",
         subprocess.run(
-            ["openssl", "genpkey", "-algorithm", "ed25519"], capture_output=True, check=True
-        ).stdout: "ED25519, not Falcon",
+            ["openssl", "genpkey", "-algorithm", "ed448"], capture_output=True, check=True
+        ).stdout: "ED448, not Falcon",
     }
     for content, cause in cases.items():
         (tool.folder / "x.key").write_bytes(content)

@@ -92,7 +92,10 @@ def test_a_password_is_asked_for_without_echo_and_only_once(tool, tree):
 
 
 def test_a_log_gets_failures_first_and_no_control_codes(tool, tree):
-    assert re.fullmatch(r"OK: 4 files: 4 signed \(cpu, [\d.]+ s\)\n", tool.run("sign", "-k", "a.key", tree).output)
+    assert re.fullmatch(
+        r"OK: 4 files: 4 signed; 4 new \(cpu, [\d.]+ s\)\nsigned by key \w{16}\n",
+        tool.run("sign", "-k", "a.key", tree).output,
+    )
     quiet = tool.run("verify", "-p", "a.pub", tree, "--quiet")
     assert quiet.output + quiet.errors == ""
     flip_byte(tree / "boot.txt")
@@ -104,11 +107,12 @@ def test_a_log_gets_failures_first_and_no_control_codes(tool, tree):
         text=True,
         check=False,
     ).stdout
-    first, hint, note, summary = log.splitlines()
+    first, hint, note, summary, signers = log.splitlines()
     assert first.startswith("falcongpu: changed: boot.txt: ")
     assert hint.startswith("falcongpu: hint: ")
     assert "deleted together with its signature" in note
     assert summary.startswith("FAILED: 4 files: 3 valid, 1 changed")
+    assert signers.startswith("signed by key ")
     assert "\x1b" not in log
 
 
@@ -319,8 +323,8 @@ def test_bench_times_records_on_request(each):
 
 def test_help_and_the_manual_name_the_same_options(tool):
     in_help = set(re.findall(r"--[a-z-]+", tool.run("--help").output))
-    for command in ("keygen", "sign", "verify", "inspect", "bench"):
-        in_help |= set(re.findall(r"(?<![\w-])--[a-z-]+", tool.run(command, "--help").output))
+    for command in ("keygen", "key public", "key password", "sign", "verify", "inspect", "bench"):
+        in_help |= set(re.findall(r"(?<![\w-])--[a-z-]+", tool.run(*command.split(), "--help").output))
     manual = (SOURCE / "man/falcongpu.1").read_text().replace("\\-", "-")
     documented = {
         option for heading in re.findall(r"^\.TP\n(.*)", manual, re.M) for option in re.findall(r"--[a-z-]+", heading)

@@ -42,6 +42,8 @@ def test_a_tree_is_signed_in_lines_that_pqcrypto_accepts(each, tree, key, hash_n
         "hash": hash_name,
         "digest": hashlib.new(hash_name, FILES["VERSION"]).hexdigest(),
         "size": 4,
+        "signers": [fingerprint(each.folder / f"{key}.pub")],
+        "note": 'v1 "é"\n',
     }
 
 

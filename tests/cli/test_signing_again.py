@@ -211,7 +211,10 @@ def test_drop_key(each, tree, layout):
     a, b = (fingerprint(each.folder / f"{key}.pub") for key in "ab")
     each.sign(tree, *LAYOUTS[layout], keys="abc")
     each.sign(tree, *LAYOUTS[layout], "--drop-key", a, expect=2)
-    assert each.sign(tree, *LAYOUTS[layout], "--drop-key", b.upper()).report["warnings"] == []
+    for dry in (["--dry-run"], []):
+        result = each.sign(tree, *LAYOUTS[layout], "--drop-key", b.upper(), *dry)
+        assert (result.report["dropped_keys"], result.report["warnings"]) == ([b], [])
+        assert "1 key dropped" in result.errors
     assert set(each.verify(tree, *LAYOUTS[layout], keys="b", expect=1).counts) == {"untrusted"}
     each.verify(tree, *LAYOUTS[layout], "--threshold", "2", keys="ac")
     assert "no signature to drop" in each.sign(tree, *LAYOUTS[layout], "--drop-key", b).report["warnings"][0]
@@ -241,3 +244,32 @@ def test_a_stranger_of_an_unknown_algorithm_is_passed_over_and_kept(tool, tree, 
 )
 def test_options_that_contradict(tool, tree, options):
     assert "--help" in tool.sign(tree, *options, expect=2).errors
+
+
+def test_add_takes_no_changed_file_for_new_under_too_high_a_root(tool, tree):
+    tool.sign(tree, *BUNDLE)
+    flip_byte(tree / "boot/app.bin")
+    for operand in ("tree/boot/app.bin", "tree/boot"):
+        result = tool.sign(operand, "--root", ".", *BUNDLE, "--add", "--only-new", expect=1)
+        assert result.failures["tree/boot/app.bin"] == "renamed"
+    (tree / "boot/VERSION").touch()
+    assert changes(tool.sign("tree/boot/VERSION", "--root", "tree", *BUNDLE, "--add")) == {"boot/VERSION": "new"}
+
+
+@pytest.mark.parametrize(("layout", "ending"), [("raw", ".falcon"), ("sidecars", ".fsig")])
+def test_only_new_does_not_take_a_lone_signature_for_a_new_file(tool, tree, layout, ending):
+    tool.sign(tree, *LAYOUTS[layout])
+    (tree / "VERSION").unlink()
+    with (tree / f"VERSION{ending}").open("a") as signature:
+        signature.write("junk\n" * (layout == "sidecars"))
+    assert tool.sign(tree, *LAYOUTS[layout], "--only-new", expect=1).failures == {f"VERSION{ending}": "missing"}
+
+
+def test_signers_who_work_apart_add_to_bundles_of_their_own(tool, tree):
+    for key in "ab":
+        tool.sign(tree, "--bundle", f"{key}.fsig", keys=key)
+    (tree / "new").touch()
+    for key in "ab":
+        tool.sign("tree/new", "--bundle", f"{key}.fsig", "--add", keys=key)
+    (tool.folder / "all.fsig").write_text("".join((tool.folder / f"{key}.fsig").read_text() for key in "ab"))
+    tool.verify(tree, *BUNDLE, "--threshold", "2", keys="ab")

@@ -115,21 +115,11 @@ def test_the_stored_sample_of_format_2_still_verifies(tool):
         assert tool.verify(sample / "tree", "--bundle", sample / "bundle.fsig", keys=key).counts == {"valid": 2}
 
 
-def test_the_outside_bundle_verifies_and_serials_and_expiry_are_refused(tool, outside):
-    vectors = outside / "vectors/format-2"
-    common = ["-p", vectors / "a.pub", vectors / "tree", "--bundle"]
-    assert tool.verify(*common, vectors / "tree-hash.fsig", keys="").counts == {"valid": 3}
-    for name in ("current.fsig", "expired.fsig"):
-        assert "this version cannot check" in tool.verify(*common, vectors / name, keys="", expect=1).errors
-
-
 @pytest.mark.parametrize(
     ("change", "cause", "is_later"),
     [
-        ({"serial": 0}, "a serial", True),
-        ({"expires": "2099-01-01T00:00:00Z"}, "an expiry", True),
-        ({"hash": "sha256"}, "the hash", True),
-        ({"alg": "ed25519"}, "the alg", True),
+        ({"hash": "sha3-256"}, "the hash", True),
+        ({"hash": "sha256"}, "must have a serial", False),
         ({"format": "falcongpu/1"}, "for this format", False),
         ({"kind": "link"}, "cannot have a tree hash", False),
     ],
@@ -354,3 +344,9 @@ def test_bench_times_bytes_beside_reading_alone(each):
     assert "reading alone" in (each.folder / "b.svg").read_text()
     assert not list(each.folder.glob("falcongpu-bench-*"))
     assert "need --operation bytes" in each.run("bench", *TREE, expect=2).errors
+
+
+def test_a_json_list_may_name_the_tree_hash_as_a_member(tool, tree):
+    for member, status in {"fsverity-sha256": 1, "fs-verity": 2}.items():
+        write_lines(tree / "list", [{"path": "VERSION", member: "0" * 64}])
+        tool.sign("--manifest", tree / "list", expect=status)

@@ -146,6 +146,7 @@ def test_several_signers_must_agree(layout):
     assert layout.status("abc", "--threshold", "3") == "too-few-signers"
     assert layout.status("ab", *two, "--at", LATER) == layout.status("ab", *two, *revoking(layout.tool, "a"))
     assert layout.status("ab", *two, "--at", LATER) == "too-few-signers"
+    assert "expired at" in layout.verify("ab", *two, "--at", LATER, expect=1).errors
     assert layout.status("ab", *revoking(layout.tool, "a")) == "valid"
     assert "only 1 Falcon key" in layout.verify("aa", *two, expect=2).errors
 
@@ -261,7 +262,7 @@ def test_a_list_of_revoked_keys_is_read_whole_or_not_at_all(tool, tree):
     for content, cause in [
         (f"\n{key[:16]}".encode(), f'revoked:2: "{key[:16]}"'),
         (key.encode("utf-16"), "UTF-16"),
-        ((tool.folder / "a.pub").read_bytes(), "not a fingerprint"),
+        ((tool.folder / "a.pub").read_bytes(), "not a whole fingerprint"),
     ]:
         (tool.folder / "revoked").write_bytes(content)
         assert cause in tool.verify("tree/VERSION", "--revoked", "revoked", expect=2).errors
@@ -365,3 +366,11 @@ def test_verifying_a_folder_without_sidecars_points_to_its_bundle(tool, tree, bu
     tool.sign("tree", "--bundle", bundle)
     advice = tool.verify("tree", expect=1).errors.partition("to verify against it, add ")[2].splitlines()[0]
     tool.verify("tree", *advice.split())
+
+
+def test_one_bad_file_in_a_bundle_does_not_excuse_the_others_from_the_threshold(tool, tree):
+    for keys, status in (("a", "too-few-signers"), ("ab", "valid")):
+        tool.sign(tree, *BUNDLE, "--exclude", "extra", keys=keys)
+        (tree / "extra").touch()
+        result = tool.verify(tree, *BUNDLE, "--threshold", "2", keys="ab", expect=1)
+        assert result.counts == {status: len(FILES), "unsigned": 1}

@@ -17,7 +17,6 @@ from pathlib import Path
 
 import cases
 import formats
-import known
 import trust
 from disk import load, resolve, store
 from model import Command, Model, describes
@@ -202,7 +201,7 @@ def outcomes(binary, seeds):
                 [binary, *arguments(command)], cwd=folder, input=b"", capture_output=True, timeout=120, check=False
             )
             stored, model = load(folder), Model(disk, command)
-            faults = [(known.title(model, kind, detail), detail) for kind, detail in compare(model, done, stored)]
+            faults = list(compare(model, done, stored))
             ran.append(Outcome(disk, command, model, done, faults))
             return dict(stored)
 
@@ -232,7 +231,7 @@ def main():
             print(f"seed {seed}: {outcome}\n", flush=True)
     print(", ".join(f"{verb} exit {status}: {count}" for (verb, status), count in sorted(exits.items())))
     print("\n".join(f"{count:6} {kind}" for kind, count in sorted(tally.items())) or "no disagreements")
-    return any(not kind.startswith("known:") for kind in tally)
+    return bool(tally)
 
 
 if __name__ == "__main__":

@@ -545,6 +545,7 @@ class Model:
         if self.command.add:
             self.kept = others
         self.files |= dict.fromkeys(others, GOOD if self.command.add else REJECTED)
+        self.skipped = {name: reasons for name, reasons in self.skipped.items() if name not in others}
 
     def sign(self):
         command = self.command

@@ -56,7 +56,7 @@ class Policy:
             self.recorded = formats.serials_in(read(command.serial_file))
             floors += [0, *((self.recorded or {}).get(FINGERPRINT[key]) for key in self.keys - self.revoked)]
         self.lowest = max((floor for floor in floors if floor is not None), default=None)
-        terms = command.threshold or command.min_serial is not None or command.serial_file or command.at
+        terms = self.threshold > 1 or command.min_serial is not None or command.serial_file or command.at
         self.refused = (
             None in lists
             or self.recorded is None

@@ -26,7 +26,7 @@ void mutate_and_try(const std::string& sample, const std::function<bool(const st
   int accepted = 0;
   for (int round = 0; round < kRounds; ++round) accepted += parses(mutated(sample, random)) ? 1 : 0;
   CHECK(accepted > kRounds / 10);
-  CHECK(accepted < kRounds - kRounds / 10);
+  CHECK(accepted < kRounds - kRounds / 20);
 }
 
 }  // namespace

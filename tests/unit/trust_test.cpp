@@ -69,7 +69,7 @@ struct Scene {
     return Status::untrusted;
   }
 
-  [[nodiscard]] Decision decided() const {
+  [[nodiscard]] Ruling decided() const {
     static const Entry entry("app", 3, Origin::walked_file);
     static const Content content = Content::of_bytes("app");
     static const Time now = Time::parse("2030-01-01").value();
