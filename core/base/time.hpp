@@ -22,7 +22,7 @@ class Time {
   static std::optional<Time> from_rfc_2822(const std::string& text);
 
   [[nodiscard]] std::string_view text() const { return {text_.data(), text_.size()}; }
-  auto operator<=>(const Time&) const = default;
+  auto operator<=>(const Time&) const = default;  // NOLINT(modernize-use-nullptr): a hidden 0
 
  private:
   std::array<char, 20> text_{};

@@ -14,7 +14,7 @@ struct Endorsement {
   std::optional<Terms> terms;  // a raw signature has none
   Serials serials = {};        // for a serial file: also those of keys that accept on other terms
 
-  auto operator<=>(const Endorsement&) const = default;
+  auto operator<=>(const Endorsement&) const = default;  // NOLINT(modernize-use-nullptr): a hidden 0
 };
 
 // A million files have only a few different ones, so each is kept once. Any thread may use this.

@@ -14,7 +14,7 @@ struct Validity {
   std::optional<Serial> serial;
   std::optional<Time> expires;
 
-  auto operator<=>(const Validity&) const = default;
+  auto operator<=>(const Validity&) const = default;  // NOLINT(modernize-use-nullptr): a hidden 0
 };
 
 // The same for all that a run signs.
@@ -22,7 +22,7 @@ struct Terms {
   std::string note;
   Validity validity = {};
 
-  auto operator<=>(const Terms&) const = default;
+  auto operator<=>(const Terms&) const = default;  // NOLINT(modernize-use-nullptr): a hidden 0
 };
 
 // Appends ,"serial":42,"expires":"..." as far as they are there.

@@ -16,7 +16,8 @@ def test_the_command_and_the_package_check_each_other(each, tree, key, bundle):
     assert (report["counts"], report["backend"]) == ({"signed": len(FILES)}, each.backend)
     expected = each.verify(tree, *options, "--note", "v1").report
     report = falcongpu.verify_files(tree, keys=[key.public_key], bundle=path, note="v1", backend=each.backend)
-    assert report | {"seconds": 0} == expected | {"seconds": 0}
+    apart = {"seconds": 0, "time": 0}
+    assert report | apart == expected | apart
 
     each.sign(tree, *options, keys="b")
     other = falcongpu.PublicKey.load(each.folder / "b.pub")

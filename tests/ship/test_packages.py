@@ -99,7 +99,8 @@ def test_the_debian_package(tmp_path):
     assert "libssl3" in needs
     assert not re.search("cuda|nvidia", needs)
     shell("apt-get", "install", "--simulate", deb)
-    # Into a root of its own, where dpkg cannot see the libraries that apt has just found.
+    assert "ldconfig" in shell("dpkg-deb", "--info", deb, "postinst")
+    # Into a root of its own, where dpkg has no shell for that script and none of the libraries that apt has found.
     shell(
         "dpkg",
         f"--root={tmp_path}/root",
@@ -107,7 +108,7 @@ def test_the_debian_package(tmp_path):
         "--force-depends",
         "--force-not-root",
         "--force-bad-path",
-        "--install",
+        "--unpack",
         deb,
     )
     check_installation(tmp_path / "root/usr", tmp_path, back_ends_built())

@@ -159,20 +159,21 @@ std::size_t check_same_attempts(const Keys& keys, const std::vector<Request>& re
   return std::ranges::count(expected, Bytes{});
 }
 
-struct Claim {
+struct SignedMessage {
   KeyIndex key;
   Bytes message;
   Bytes signature;
 };
 
 // The claim itself, plain and padded, and then each of those altered in several ways.
-void add_alterations(const Claim& plain, const Keys& keys, SeededRandom& random, std::vector<Claim>& claims) {
-  Claim padded = plain;
+void add_alterations(const SignedMessage& plain, const Keys& keys, SeededRandom& random,
+                     std::vector<SignedMessage>& claims) {
+  SignedMessage padded = plain;
   padded.signature.resize(sizes_of(keys.fast[plain.key].degree()).padded_signature);
   const auto flip_a_bit = [&random](u8& byte) { byte ^= 1 << random.below(8); };
-  for (const Claim& claim : {plain, padded}) {
+  for (const SignedMessage& claim : {plain, padded}) {
     const std::size_t size = claim.signature.size();
-    const auto copy = [&]() -> Claim& { return claims.emplace_back(claim); };
+    const auto copy = [&]() -> SignedMessage& { return claims.emplace_back(claim); };
     copy();
     copy().key = (claim.key + 1) % keys.fast.size();
     copy().message.push_back(0);
@@ -186,7 +187,7 @@ void add_alterations(const Claim& plain, const Keys& keys, SeededRandom& random,
 }
 
 std::vector<Verdict> fast_verdicts(Backend& on, const PublicKeys& keys, bool keys_travel,
-                                   const std::vector<Claim>& claims) {
+                                   const std::vector<SignedMessage>& claims) {
   const PublicKeys none;
   Verifier verifier(on, keys_travel ? none : keys, {1, 64});
   std::vector<Verdict> verdicts(claims.size());
@@ -302,7 +303,7 @@ TEST_SUITE("backend") {
       INFO(std::string(algorithm_of(degree).name));
       const Keys keys = new_keys(degree, 2, random);
       const PublicKeys public_keys = public_halves(keys.fast);
-      std::vector<Claim> claims;
+      std::vector<SignedMessage> claims;
       for (u32 i = 0; i < 6; ++i) {
         const Request request = new_request(i % 2, random);
         const Bytes signature = plain_attempt(keys, request, sizes_of(degree).padded_signature).signature;
