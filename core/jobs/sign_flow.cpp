@@ -149,7 +149,7 @@ class SignFlow {
                      {Code::hash_not_listed, "the list has no digest for it of the kind that was asked for"}};
     for (KeyIndex key = 0; key < run_.keys.size(); ++key) {
       const Digest& digest =
-          is_kept ? draft.kept_digests[key] : draft.content.digest(hash_for(entry, key)).value();
+          is_kept ? draft.kept_digests.at(key) : draft.content.digest(hash_for(entry, key)).value();
       draft.claims[key] =
           Claim::of(run_.keys[key].algorithm(), draft.content.kind, entry.name(), digest, run_.request.terms);
       draft.statements[key].clear();

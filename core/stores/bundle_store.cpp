@@ -44,7 +44,8 @@ class BundleStore final : public StoreWriter {
     if (old_ == nullptr) return std::nullopt;
     for (KeyIndex key = 0; key < keys_.size(); ++key) {
       const BundleLine* const line = old_line(key, draft.index);
-      if (line != nullptr) draft.hashes.add(line->digest.kind);
+      if (line == nullptr) continue;
+      draft.hashes.add(line->digest.kind);
       if (entry.origin == Origin::kept) draft.kept_digests.push_back(line->digest);
     }
     if (entry.origin != Origin::kept) return old_->objection_to(entry);
