@@ -3,7 +3,8 @@
 : "${source_root:?}"
 
 # shellcheck disable=SC2034
-build_packages=(g++ cmake ninja-build libssl-dev zlib1g-dev liblzma-dev libcli11-dev nlohmann-json3-dev doctest-dev)
+build_packages=(g++ cmake ninja-build libssl-dev zlib1g-dev liblzma-dev libbz2-dev libzstd-dev libexpat1-dev libutf8proc-dev
+  libcli11-dev nlohmann-json3-dev doctest-dev)
 
 # Installs those of the Debian packages that are missing, and says so.
 install_packages() {

@@ -75,7 +75,7 @@ Description describe_keys(const InspectOptions& options) {
   guard_secrets();
   KeyCipher cipher([&options] { return get_password(options.password, Confirm::no); });
   Description description;
-  for (const StoredKey& stored : read_key_file(options.path)) {
+  for (const StoredKey& stored : read_key_file(options.paths.front())) {
     const bool encrypted = stored.form == StoredKey::Form::encrypted_pkcs8;
     const std::string type = encrypted            ? "encrypted secret key"
                              : stored.is_secret() ? "secret key"
@@ -132,7 +132,7 @@ Description describe_lines(const std::string& path) {
 
 Description describe_file(const InspectOptions& options) {
   // It may turn out to be a key.
-  const InputFile file(options.path, Links::follow);
+  const InputFile file(options.paths.front(), Links::follow);
   SecretBytes start(kLongestSignature + 1);
   start.resize(
       read_some(file.descriptor(), {reinterpret_cast<char*>(start.data()), start.size()}, file.path()));
@@ -143,12 +143,13 @@ Description describe_file(const InspectOptions& options) {
               concat(counted(start.size(), "byte"), start.back() == 0 ? ", padded" : "")},
              {"verified", false, "no; use falcongpu verify --raw"}}};
   }
-  if (options.path.ends_with(kRawEnding))
-    throw usage_error(options.path + " is not a well-formed Falcon signature",
+  if (options.paths.front().ends_with(kRawEnding))
+    throw usage_error(options.paths.front() + " is not a well-formed Falcon signature",
                       "fetch it again, or sign again");
   const std::string_view text = trimmed(without_bom(text_of(start)));
-  const bool has_lines = text.starts_with('{') || (options.path.ends_with(kSidecarEnding) && !text.empty());
-  return has_lines ? describe_lines(options.path) : describe_keys(options);
+  const bool has_lines =
+      text.starts_with('{') || (options.paths.front().ends_with(kSidecarEnding) && !text.empty());
+  return has_lines ? describe_lines(options.paths.front()) : describe_keys(options);
 }
 
 }  // namespace

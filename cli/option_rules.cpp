@@ -26,7 +26,11 @@ Conflict first_broken(std::initializer_list<Rule> rules) {
 bool concerns_files(const Scope& scope) {
   const Selection& selection = scope.selection;
   return selection.root || !selection.excludes.empty() || selection.shard || scope.layout.has_bundle() ||
-         !scope.layout.has_sidecars();
+         !scope.layout.has_sidecars() || scope.layout.signature;
+}
+
+bool is_one_file(const Selection& selection) {
+  return selection.paths.size() == 1 && !is_folder(selection.paths.front());
 }
 
 // A terminal or a socket may be both: what is written there is not read back.
@@ -43,8 +47,8 @@ bool reads_standard_output(const std::string& path) {
 Conflict conflict_in(const RunOptions& run, const Scope& scope, LayoutFlags layout, bool has_checksums,
                      std::vector<std::string> others) {
   const Selection& selection = scope.selection;
-  const int sources = int{!selection.paths.empty()} + int{selection.manifest.has_value()} +
-                      int{run.records.has_value()} + int{has_checksums};
+  const int sources = int{!selection.paths.empty() || has_checksums} + int{selection.manifest.has_value()} +
+                      int{run.records.has_value()};
   others.insert(others.end(), run.key_paths.begin(), run.key_paths.end());
   others.insert(others.end(),
                 {selection.manifest.value_or(""), run.records.value_or(""), scope.layout.bundle});
@@ -52,7 +56,9 @@ Conflict conflict_in(const RunOptions& run, const Scope& scope, LayoutFlags layo
       std::ranges::count_if(others, [](const std::string& path) { return descriptor_named(path) == 0; });
   return first_broken({
       {sources == 0, "nothing to do: give files or folders, or --manifest"},
-      {sources > 1, "give only one of: paths, --manifest, --checksums, --records"},
+      {sources > 1, "give only one of: paths or --checksums, --manifest, --records"},
+      {selection.follows_links && (scope.layout.beside != Beside::nothing || selection.manifest),
+       "--follow-links is for folders with --bundle, and does not go with --sidecars or --manifest"},
       {layout.raw && (layout.sidecars || !scope.layout.bundle.empty()),
        "--raw does not go with --bundle or --sidecars"},
       {run.records && scope.report == "-", "--records answers on standard output, so give --report a file"},
@@ -66,7 +72,7 @@ Conflict conflict_in(const RunOptions& run, const Scope& scope, LayoutFlags layo
 }  // namespace
 
 Beside LayoutFlags::choose(const Layout& layout) const {
-  if (raw) return Beside::raw_signature;
+  if (raw) return appended ? Beside::appended : Beside::raw_signature;
   return sidecars || !layout.has_bundle() ? Beside::sidecar : Beside::nothing;
 }
 
@@ -89,6 +95,19 @@ Conflict conflict_in(const KeyPasswordOptions& options) {
   });
 }
 
+Conflict conflict_in(const InspectOptions& options) {
+  const std::string symbol = options.symbol.value_or("a");
+  const auto is_of_name = [](u8 letter) { return std::isalnum(letter) != 0 || letter == '_'; };
+  if (Conflict conflict = conflict_in(options.password)) return conflict;
+  return first_broken({
+      {options.paths.empty() || (options.paths.size() > 1 && !options.c_array), "inspect takes one file"},
+      {options.json && options.c_array, "--json does not go with --c-array"},
+      {options.symbol && !options.c_array, "--symbol needs --c-array"},
+      {!std::ranges::all_of(symbol, is_of_name) || std::isdigit(static_cast<u8>(symbol.front())) != 0,
+       "--symbol takes a C name: letters, digits and _, with no digit first"},
+  });
+}
+
 Conflict conflict_in(const SignOptions& options, LayoutFlags layout) {
   const SignRequest& request = options.request;
   const Selection& selection = request.selection;
@@ -101,6 +120,12 @@ Conflict conflict_in(const SignOptions& options, LayoutFlags layout) {
       {options.run.key_paths.empty() && options.run.key_variables.empty(),
        "signing needs a secret key: give -k or --key-env"},
       {request.pad && !layout.raw, "--pad needs --raw"},
+      {layout.appended && (!layout.raw || !request.layout.signature), "--append needs --raw and -o"},
+      {request.layout.signature && !layout.appended, "-o needs --raw --append"},
+      {layout.appended && (!is_one_file(selection) || selection.shard || request.only_new),
+       "--append signs one file, and does not go with --shard or --only-new"},
+      {descriptor_named(request.layout.signature.value_or("")).has_value(),
+       "-o needs a file, which appears only when it is whole"},
       {bare && (!request.terms.note.empty() || request.hash),
        "a raw signature binds no note and uses no --hash"},
       {bare && request.terms.validity != Validity(), "a raw signature has no room for --serial or --expires"},
@@ -132,10 +157,12 @@ Conflict conflict_in(const SignOptions& options, LayoutFlags layout) {
 Conflict conflict_in(const VerifyOptions& options, LayoutFlags layout) {
   const Selection& selection = options.request.selection;
   const Policy& expected = options.request.policy;
-  const bool one_file =
-      options.checksums || (selection.paths.size() == 1 && !is_folder(selection.paths.front()));
-  if (Conflict conflict = conflict_in(options.run, options.request, layout, options.checksums.has_value(),
-                                      options.request.revoked_files))
+  const bool one_file = options.checksums || is_one_file(selection);
+  const std::optional<std::string>& signature = options.request.layout.signature;
+  std::vector<std::string> inputs = options.request.revoked_files;
+  inputs.push_back(signature.value_or(""));
+  if (Conflict conflict =
+          conflict_in(options.run, options.request, layout, options.checksums.has_value(), inputs))
     return conflict;
   return first_broken({
       {options.run.key_paths.empty() && options.run.key_variables.empty() && !options.run.records,
@@ -151,6 +178,11 @@ Conflict conflict_in(const VerifyOptions& options, LayoutFlags layout) {
       {expected.min_serial && options.request.serial_file, "--min-serial does not go with --serial-file"},
       {expected.name && expected.any_name, "--name does not go with --any-name"},
       {expected.name && !one_file, "--name is for a single file"},
+      {layout.appended && !layout.raw, "--appended needs --raw"},
+      {signature && (!one_file || layout.appended || options.request.layout.has_bundle()),
+       "--signature is for a single file or list, and does not go with --bundle or --appended"},
+      {options.request.ignore_missing && (!options.checksums || !selection.paths.empty()),
+       "--ignore-missing needs --checksums, and no files beside it"},
       {options.checksums && (layout.raw || options.request.layout.has_bundle()),
        "--checksums reads the list's sidecar, so it does not go with --bundle or --raw"},
   });

@@ -8,6 +8,7 @@ namespace falcongpu::cli {
 struct LayoutFlags {
   bool sidecars = false;
   bool raw = false;
+  bool appended = false;
 
   [[nodiscard]] Beside choose(const Layout& layout) const;
 };
@@ -18,6 +19,7 @@ Conflict conflict_in(const PasswordOptions& password);
 Conflict conflict_in(const KeyPasswordOptions& options);
 Conflict conflict_in(const SignOptions& options, LayoutFlags layout);
 Conflict conflict_in(const VerifyOptions& options, LayoutFlags layout);
+Conflict conflict_in(const InspectOptions& options);
 Conflict conflict_in(const BenchOptions& options);
 
 }  // namespace falcongpu::cli

@@ -86,6 +86,8 @@ void add_run_options(Parser& parser, RunOptions& run, Scope& scope) {
   parser.path("--manifest", "FILE", selection.manifest, "Take the files from this list; - is standard input");
   parser.path("--root", "DIR", selection.root, "Make names relative to this folder");
   parser.repeated("--exclude", "GLOB", selection.excludes, "Skip files and folders whose names match");
+  parser.flag("--follow-links", selection.follows_links,
+              "With --bundle, cover what the links in a folder point to");
   parser.text("--shard", "I/N", "Handle only part I of N; join the parts' bundles with cat",
               [&selection](const std::string& given) {
                 selection.shard = Shard::parse(given);
@@ -220,6 +222,8 @@ Command parse_sign(const std::vector<std::string>& arguments) {
   parser.flag("--sidecars", layout.sidecars, "Write sidecars as well as the bundle");
   parser.flag("--raw", layout.raw, "Write bare Falcon signatures to FILE.falcon");
   parser.flag("--pad", request.pad, "Fill raw signatures to 666 or 1,280 bytes");
+  parser.flag("--append", layout.appended, "With --raw, write the image followed by its padded signature");
+  parser.path("-o,--output", "FILE", request.layout.signature, "Where --append writes that");
   std::string expires;
   std::vector<std::string> dropped;
   add_terms_and_changes(parser, request, expires, dropped);
@@ -232,7 +236,7 @@ Command parse_sign(const std::vector<std::string>& arguments) {
   falcongpu sign -k release.key dist
   falcongpu sign -k release.key --bundle dist.fsig --note 1.2.0 --serial 12 --expires 90d dist
   falcongpu sign -k release.key --bundle pool.fsig --only-new pool
-  falcongpu sign -k device.key --raw --pad firmware.bin
+  falcongpu sign -k device.key --raw --append -o signed.bin firmware.bin
 )",
                                          "Each PATH is a file or a folder.");
   request.layout.beside = layout.choose(request.layout);
@@ -257,6 +261,9 @@ Command parse_verify(const std::vector<std::string>& arguments) {
   parser.group("Signatures");
   parser.path("--bundle", "FILE", request.layout.bundle, "Check against this bundle instead of sidecars");
   parser.flag("--raw", layout.raw, "Check bare Falcon signatures in FILE.falcon");
+  parser.flag("--appended", layout.appended, "With --raw, check the signature at the end of each file");
+  parser.path("--signature", "FILE", request.layout.signature,
+              "The signature of a single file or list, if it is not beside it");
   parser.text("--note", "TEXT", "Reject any other note",
               [&expected](const std::string& note) { expected.note = note; });
   parser.path("--name", "NAME", expected.name, "The name that a single file must be signed under");
@@ -271,12 +278,16 @@ Command parse_verify(const std::vector<std::string>& arguments) {
   parser.value("--at", "WHEN", request.at, moment_from,
                "Judge expiry at this date or time, and not by the clock");
   parser.group("Which files");
-  parser.path("--checksums", "FILE", options.checksums, "Check this signed list, then all that it lists");
+  parser.path("--checksums", "FILE", options.checksums,
+              "Check this signed list, then the files given, or else all that it lists");
+  parser.flag("--ignore-missing", request.ignore_missing,
+              "With --checksums, check the listed files that are there");
   add_run_options(parser, options.run, request);
   request.selection.paths = parser.parse(arguments, R"(
   falcongpu verify -p release.pub dist
   falcongpu verify -p release.pub --bundle dist.fsig --note 1.2.0 dist
-  falcongpu verify -p release.pub --checksums SHA256SUMS
+  falcongpu verify -p release.pub --checksums SHA256SUMS app.tgz
+  falcongpu verify -p release.pub --checksums repo/repodata/repomd.xml
   falcongpu verify -p keys --threshold 2 --serial-file seen.json --bundle dist.fsig dist
 )",
                                          "Each PATH is a file or a folder.");
@@ -291,18 +302,16 @@ Command parse_inspect(const std::vector<std::string>& arguments) {
   Parser parser("inspect",
                 "Describes a key, signature or bundle without verifying it: falcongpu inspect FILE");
   parser.flag("--json", options.json, "Print the description as JSON");
-  parser.flag("--c-array", options.c_array, "Print a key's public half as a C header");
+  parser.flag("--c-array", options.c_array, "Print public keys as a C header; it may take several files");
+  parser.path("--symbol", "NAME", options.symbol, "The key's name in that header");
   parser.group("Encrypted keys");
   add_password_options(parser, options.password);
-  const std::vector<std::string> operands =
-      parser.parse(arguments, R"(
+  options.paths = parser.parse(arguments, R"(
   falcongpu inspect dist.fsig
   falcongpu inspect --c-array device.pub > key.h
 )",
-                   "An encrypted key is opened only with a password option.");
-  options.path = only_operand(parser, operands, "inspect takes one file");
-  if (options.json && options.c_array) parser.refuse("--json does not go with --c-array");
-  if (const auto conflict = conflict_in(options.password)) parser.refuse(*conflict);
+                               "An encrypted key is opened only with a password option.");
+  if (const auto conflict = conflict_in(options)) parser.refuse(*conflict);
   return options;
 }
 

@@ -63,7 +63,8 @@ struct VerifyOptions {
 };
 
 struct InspectOptions {
-  std::string path;
+  std::vector<std::string> paths;  // one, but for a header
+  std::optional<std::string> symbol;
   PasswordOptions password;
   bool c_array = false;
   bool json = false;

@@ -30,7 +30,8 @@ ReportGuard::ReportGuard(const Scope& scope, const RunOptions& options, std::vec
   lists_.push_back(scope.selection.manifest.value_or(""));
   inputs_.insert(inputs_.end(), lists_.begin(), lists_.end());
   inputs_.insert(inputs_.end(), options.key_paths.begin(), options.key_paths.end());
-  inputs_.insert(inputs_.end(), {scope.layout.bundle, options.records.value_or("")});
+  inputs_.insert(inputs_.end(),
+                 {scope.layout.bundle, options.records.value_or(""), scope.layout.signature.value_or("")});
 }
 
 // Keys, signatures and signed files, whether or not this job uses them.

@@ -106,6 +106,7 @@ void Run::print_summary(const Tally& tally, double seconds) const {
   const bool output_is_taken = output_descriptor(scope_.report) == STDOUT_FILENO || options_.records;
   const std::string line = summary_of(report_, tally, options_.records ? "record" : "file", seconds,
                                       output_is_taken ? STDERR_FILENO : STDOUT_FILENO);
+  print_notes(report_);
   if (line.empty()) return;
   if (intent_ == Intent::verify && !scope_.layout.has_bundle() &&
       std::ranges::any_of(scope_.selection.paths, is_folder)) {

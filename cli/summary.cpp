@@ -114,14 +114,31 @@ void print_problems(const Report& report) {
   mention_rest(report.warnings.all().size(), kMostWarningsShown, "more warning");
 }
 
+void print_notes(const Report& report) {
+  const std::set<std::string>& notes = report.warnings.notes();
+  const std::size_t shown = std::min(notes.size(), kMostWarningsShown);
+  std::for_each_n(notes.begin(), shown, [](const std::string& note) {
+    print_diagnostic(concat("falcongpu: note: ", printable(note), "\n"));
+  });
+  if (notes.size() > shown)
+    print_diagnostic(concat("falcongpu: and ", counted(notes.size() - shown, "more note"), "\n"));
+}
+
 std::string summary_of(const Report& report, const Tally& tally, std::string_view noun, double seconds,
                        int descriptor) {
   const Counts& counts = tally.counts;
   const bool good = report.exit(tally) == Exit::good;
   const u64 total = std::accumulate(counts.begin(), counts.end(), u64{0});
   if (total == 0 && !good) return "";
-  std::string line = concat(coloured(good ? "OK" : "FAILED", good ? Colour::green : Colour::red, descriptor),
-                            ": ", counted(total, noun));
+  const auto count_of = [&counts](Status status) { return counts.at(static_cast<std::size_t>(status)); };
+  const bool all_passed =
+      count_of(Status::valid) + count_of(Status::newly_signed) + count_of(Status::unchanged) == total;
+  std::string line = coloured(good ? "OK" : "FAILED", good ? Colour::green : Colour::red, descriptor);
+  if (!good && all_passed) {  // counts would read as if those files had failed
+    return concat(line, ": stopped by the error above, after ", counted(total, noun), " (", report.backend,
+                  ", ", duration_text(seconds), ")\n");
+  }
+  line += concat(": ", counted(total, noun));
   const char* separator = ": ";
   for (std::size_t status = 0; status < kStatuses; ++status) {
     if (counts[status] != 0)

@@ -51,6 +51,8 @@ constexpr std::array kOptions = {
                require_argument(!glob.empty(), "a pattern to exclude is empty");
                job.selection.excludes.push_back(glob);
              }),
+    for_both("follow-links", Given::once,
+             [](auto& job, Value wanted) { job.selection.follows_links = truth_of(wanted); }),
     for_both("bundle", Given::once, [](auto& job, Value path) { job.layout.bundle = path_in(path); }),
     Option{"note", Given::once, [](SignRequest& job, Value note) { job.terms.note = note_in(note); },
            [](VerifyRequest& job, Value note) { job.policy.note = note_in(note); }},
@@ -103,6 +105,7 @@ Request request_from(const Options& given, void (*Option::*apply)(Request&, Valu
   }
   if (!request.layout.has_bundle()) request.layout.beside = Beside::sidecar;
   require_argument(!request.selection.paths.empty(), "the job has no path");
+  require_sense(static_cast<const Scope&>(request));
   return request;
 }
 

@@ -1,6 +1,8 @@
 // What belongs to one job, and not to the process.
 #pragma once
 
+#include <set>
+
 #include "core/base/lane_hasher.hpp"
 #include "core/base/threads.hpp"
 
@@ -60,11 +62,18 @@ class Warnings {
     const std::lock_guard lock(mutex_);
     all_.push_back(std::move(warning));
   }
+  // Something that is worth knowing, but that needs nothing done.
+  void note(std::string text) {
+    const std::lock_guard lock(mutex_);
+    notes_.insert(std::move(text));
+  }
   [[nodiscard]] const std::vector<Explanation>& all() const { return all_; }
+  [[nodiscard]] const std::set<std::string>& notes() const { return notes_; }
 
  private:
   std::mutex mutex_;
   std::vector<Explanation> all_;
+  std::set<std::string> notes_;
 };
 
 struct Context {

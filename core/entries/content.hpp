@@ -5,6 +5,7 @@
 
 #include "core/base/merkle.hpp"
 #include "core/entries/outcome.hpp"
+#include "core/formats/hex_text.hpp"
 #include "core/formats/line.hpp"
 #include "core/lists/manifest.hpp"
 
@@ -35,7 +36,8 @@ struct Content {
   Kind kind = Kind::file;
   std::optional<u64> size;
   std::array<std::optional<Digest>, kHashKinds.size()> digests;
-  bool has_reserved_prefix = false;  // known only where its bytes were wanted too
+  bool has_reserved_prefix = false;  // these two are known only where its bytes were wanted too
+  HexText hex_text = HexText::none;
 
   // A file that is not there to read, taken at the list's word.
   static Content as_listed(const Listed& listed) {

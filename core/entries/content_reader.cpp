@@ -6,6 +6,7 @@ namespace falcongpu {
 namespace {
 
 constexpr std::size_t kReadBytes = std::size_t{256} << 10;
+constexpr std::size_t kStartBytes = 64;  // enough to tell what a file is
 
 }  // namespace
 
@@ -64,14 +65,15 @@ Content ContentReader::read_open(const Entry& entry, const InputFile& input, Has
   const auto consume = [&](ByteView piece) {
     hasher_.update(piece);
     if (also) {
-      start += text_of(piece).substr(0, kReservedPrefix.size() - start.size());
+      start += text_of(piece).substr(0, kStartBytes - start.size());
       also(piece);
     }
     count(piece.size());
   };
   is_large ? stream_large(input, std::ref(consume)) : input.stream(buffer_, std::ref(consume));
   Content content = hasher_.finish();
-  content.has_reserved_prefix = start == kReservedPrefix;
+  content.has_reserved_prefix = start.starts_with(kReservedPrefix);
+  if (also) content.hex_text = hex_text_in(start);
   return content;
 }
 

@@ -9,10 +9,11 @@ namespace falcongpu {
 
 // How a file came to be in the job, which decides how it is opened and what its absence means.
 // One that is `kept` is only a name in the bundle that a run adds to, and is never opened.
-enum class Origin : u8 { walked_file, walked_link, operand, listed, kept };
+enum class Origin : u8 { walked_file, walked_link, followed_link, operand, listed, kept };
 
 // Why an entry is not among the files. See falcongpu(1), WHAT IS CHECKED.
 enum class Skip : u8 {
+  none,            // another entry stands for it
   signature_file,  // that of one of the files; only counted
   excluded,
   other_shard,
@@ -24,6 +25,8 @@ enum class Skip : u8 {
   list,
   folder,
   other_form,
+  not_named,
+  absent,
   unfinished,
 };
 
@@ -50,12 +53,17 @@ struct Entry {
     return !settled && origin != Origin::walked_link && origin != Origin::kept;
   }
   [[nodiscard]] bool has_listed_digest() const { return listed && listed->digest; }
+  [[nodiscard]] bool is_index() const { return listed && listed->index; }
   // The kind of that digest, if there is one.
   [[nodiscard]] HashKind listed_hash_or(HashKind otherwise) const {
     return has_listed_digest() ? listed->digest->kind : otherwise;
   }
   // What it means that this file could not be read or written.
   [[nodiscard]] Finding finding_for(const FileError& error) const {
+    if (error.code() == Code::special_file && origin != Origin::operand)
+      return {Status::error, {Code::special_among_files, error.what()}};
+    if (error.absent() && origin == Origin::followed_link)
+      return {Status::error, {Code::dangling_link, "it is a link that leads nowhere"}};
     if (!error.absent() || origin != Origin::listed) return {Status::error, error.why()};
     return {Status::missing, {Code::listed_but_absent, "it is listed, but there is no such file"}};
   }

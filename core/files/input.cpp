@@ -90,8 +90,7 @@ std::string InputFile::read_at(u64 offset, std::size_t count) const {
   return bytes;
 }
 
-NamedInput::NamedInput(const std::string& path, NamedPipes pipes)
-    : name_(path == "-" ? "standard input" : path) {
+NamedInput::NamedInput(const std::string& path, NamedPipes pipes) : name_(name_of_input(path)) {
   // A descriptor is taken over, not opened again: that also works for sockets, and for another user's pipe.
   const std::optional<int> number = descriptor_named(path);
   if (!number && pipes == NamedPipes::allow) {

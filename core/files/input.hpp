@@ -52,6 +52,9 @@ FileError changed_while_read(std::string_view path);
 // A list or bundle may come from a stranger's tree, where a pipe in its place would hang the run.
 enum class NamedPipes : u8 { allow, refuse };
 
+// For messages: "standard input" for "-".
+inline std::string name_of_input(const std::string& path) { return path == "-" ? "standard input" : path; }
+
 // What an option names: a file, a descriptor such as /dev/fd/3, or "-" for standard input.
 class NamedInput {
  public:

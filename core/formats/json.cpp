@@ -40,13 +40,14 @@ class WatchedParse final : public Json::json_sax_t {
   bool key(string_t& name) override {
     if (open_.back().value.contains(name))
       throw Error(Code::malformed, concat("the member ", excerpt(name), " is repeated"));
-    open_.back().member = name;
+    path_.back() = name;
     return true;
   }
 
   bool end_array() override {
     Open closed = std::move(open_.back());
     open_.pop_back();
+    path_.pop_back();
     return finish(std::move(closed.value), kept_ - closed.kept_before);
   }
 
@@ -65,18 +66,18 @@ class WatchedParse final : public Json::json_sax_t {
   struct Open {
     Json value;
     u64 kept_before;
-    std::string member;
   };
 
   bool begin(Json container) {
     if (open_.size() == kDeepestJson)
       throw Error(Code::malformed, concat("JSON is nested more than ", kDeepestJson, " deep"));
     open_.push_back({std::move(container), kept_});
+    path_.emplace_back();
     return true;
   }
 
   bool finish(Json value, u64 values_inside = 0) {
-    if (take_ && take_(static_cast<int>(open_.size()), value)) {
+    if (take_ && take_(path_, value)) {
       kept_ -= values_inside;
     } else if (++kept_ > kMostJsonValues) {
       throw Error(Code::malformed,
@@ -86,7 +87,7 @@ class WatchedParse final : public Json::json_sax_t {
     } else if (open_.back().value.is_array()) {
       open_.back().value.push_back(std::move(value));
     } else {
-      open_.back().value[open_.back().member] = std::move(value);
+      open_.back().value[path_.back()] = std::move(value);
     }
     return true;
   }
@@ -94,6 +95,7 @@ class WatchedParse final : public Json::json_sax_t {
   std::string_view text_;
   const JsonTaker& take_;
   std::vector<Open> open_;
+  std::vector<std::string> path_;
   Json top_;
   u64 kept_ = 0;
 };

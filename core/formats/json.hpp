@@ -14,8 +14,10 @@ using Json = nlohmann::json;
 inline constexpr std::size_t kDeepestJson = 64;
 inline constexpr u64 kMostJsonValues = 10'000'000;
 
-// Takes a finished value at the given depth, and says whether it is done with, which saves keeping it.
-using JsonTaker = std::function<bool(int depth, const Json& value)>;
+// The members that lead to a value. An array's items have an empty name.
+using JsonPath = std::span<const std::string>;
+// Takes a finished value, and says whether it is done with, which saves keeping it.
+using JsonTaker = std::function<bool(JsonPath path, const Json& value)>;
 
 // Throws an Error that gives the cause, also for a repeated member and past the limits above.
 Json parse_json(std::string_view text, const JsonTaker& take = {});

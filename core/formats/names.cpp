@@ -61,7 +61,7 @@ bool Shard::holds(std::string_view name) const {
   return __builtin_bswap64(falcon::load_as<u64>(digest.storage.data())) % count == index - 1;
 }
 
-Exclusions::Exclusions(const std::vector<std::string>& globs) {
+Exclusions::Exclusions(const std::vector<std::string>& globs) : has_matched_(globs.size()) {
   for (const std::string& glob : globs) globs_.push_back(tidy_name(glob));
 }
 
@@ -69,17 +69,23 @@ bool Exclusions::matches(std::string_view name) const {
   if (globs_.empty()) return false;
   const std::string whole(name);
   const char* const last = whole.c_str() + (whole.rfind('/') + 1);
-  return std::ranges::any_of(globs_, [&](const std::string& glob) {
-    return fnmatch(glob.c_str(), whole.c_str(), 0) == 0 || fnmatch(glob.c_str(), last, 0) == 0;
-  });
+  bool found = false;
+  for (std::size_t at = 0; at < globs_.size(); ++at) {
+    if (found && has_matched_[at]) continue;
+    const char* const glob = globs_[at].c_str();
+    if (fnmatch(glob, whole.c_str(), 0) != 0 && fnmatch(glob, last, 0) != 0) continue;
+    found = true;
+    if (!has_matched_[at]) has_matched_[at] = true;  // or threads fight to write it
+  }
+  return found;
 }
 
 bool Exclusions::covers(std::string_view name) const {
   if (globs_.empty()) return false;
-  for (std::size_t end = name.find('/'); end != std::string_view::npos; end = name.find('/', end + 1)) {
-    if (matches(name.substr(0, end))) return true;
-  }
-  return matches(name);
+  bool found = false;  // all are tried, so that each glob that matches is known to
+  for (std::size_t end = name.find('/'); end != std::string_view::npos; end = name.find('/', end + 1))
+    found |= matches(name.substr(0, end));
+  return matches(name) || found;
 }
 
 }  // namespace falcongpu

@@ -1,6 +1,7 @@
 // The names that signatures bind: relative, with "/" between components, and otherwise any bytes.
 #pragma once
 
+#include <atomic>
 #include <optional>
 #include <string>
 #include <vector>
@@ -40,9 +41,12 @@ class Exclusions {
   [[nodiscard]] bool matches(std::string_view name) const;
   // The same for the name or any folder above it.
   [[nodiscard]] bool covers(std::string_view name) const;
+  // Whether either has found a name for the glob at that place.
+  [[nodiscard]] bool has_matched(std::size_t glob) const { return has_matched_[glob]; }
 
  private:
   std::vector<std::string> globs_;
+  mutable std::vector<std::atomic<bool>> has_matched_;
 };
 
 }  // namespace falcongpu

@@ -243,6 +243,7 @@ void match_bundle(std::vector<const KeyLines*> candidates, const VerifyRequest& 
     report.entries.pop_back();
     report.outcomes.pop_back();
   }
+  filter.tell_of_matches(report.skips);
   report.add(std::move(missing));
   if (report.entries.size() != listed) report.sort_by_name();
 }

@@ -23,8 +23,8 @@ Listing Job::list(const Scope& scope, ListingOptions options, const Workload& ea
   report.add(std::move(listing.entries), threads);
   report.skips.absorb(std::move(listing.skips));
   // A bundle that is verified is a list too, and is read later.
-  report.knows_listed_names =
-      scope.selection.manifest && (options.intent == Intent::sign || !scope.layout.has_bundle());
+  report.knows_listed_names = scope.selection.manifest && !listing.has_unread_index &&
+                              (options.intent == Intent::sign || !scope.layout.has_bundle());
   return listing;
 }
 
@@ -32,9 +32,10 @@ void Job::require_some_files(const Selection& selection, Intent intent) const {
   if (!report.entries.empty() || report.skips.other_shards_have_files) return;
   const std::string place =
       selection.manifest.value_or(selection.paths.empty() ? "" : selection.paths.front());
-  throw Error(selection.excludes.empty() ? Code::absent : Code::all_excluded,
-              concat("nothing to ", intent == Intent::sign ? "sign" : "verify", ": ",
-                     place == "-" ? "standard input" : place,
+  throw Error(!selection.excludes.empty() ? Code::all_excluded
+              : selection.manifest        ? Code::list_empty
+                                          : Code::absent,
+              concat("nothing to ", intent == Intent::sign ? "sign" : "verify", ": ", name_of_input(place),
                      selection.paths.size() > 1 ? " and the other paths give" : " gives", " no files"));
 }
 

@@ -120,7 +120,7 @@ void refuse_shared_sidecars(Job& job) {
 
 void remove_temporaries(const Layout& layout, const Listing& listing, Job& job) {
   for (const std::string& path : listing.temporaries) remove_if_abandoned(path);
-  if (layout.beside != Beside::nothing) {
+  if (!layout.ending().empty()) {
     const auto was_not_walked = [](const Entry& file) {
       return (file.origin == Origin::operand || file.origin == Origin::listed) && !file.settled;
     };

@@ -49,8 +49,8 @@ void append_file(std::string& out, std::string_view name, const Outcome& file) {
 
 void append_skipped(std::string& out, std::string_view name, Skip why) {
   constexpr std::array<std::string_view, static_cast<std::size_t>(Skip::unfinished) + 1> kWords = {
-      "",       "excluded",  "other-shard", "signature", "orphan",     "bundle",
-      "report", "temporary", "list",        "folder",    "other-form", "unfinished"};
+      "",          "",     "excluded", "other-shard", "signature", "orphan", "bundle",    "report",
+      "temporary", "list", "folder",   "other-form",  "not-named", "absent", "unfinished"};
   out += '{';
   append_name_member(out, name);
   out.append(R"(,"why":")").append(kWords.at(static_cast<std::size_t>(why))).append("\"}");

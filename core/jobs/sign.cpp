@@ -5,6 +5,7 @@
 #include "core/base/text.hpp"
 #include "core/files/input.hpp"
 #include "core/files/paths.hpp"
+#include "core/jobs/afterthoughts.hpp"
 #include "core/jobs/build_on_bundle.hpp"
 #include "core/jobs/forecast.hpp"
 #include "core/jobs/prepare_tree.hpp"
@@ -63,17 +64,29 @@ void warn_of_files_outside_folder(const Scope& scope, const Listing& listing, Jo
                         " is signed as if it lay at the top of the folder, where verify will look for it"});
 }
 
-// Not even by force.
+bool is_key_or_input(const std::string& output, const SignRequest& request) {
+  const auto is_it = [&output](const std::string& input) {
+    return !input.empty() && input_is_at(input, output);
+  };
+  return std::ranges::any_of(request.key_files, is_it) || std::ranges::any_of(request.other_inputs, is_it) ||
+         is_it(request.selection.manifest.value_or("")) || may_hold_keys(output);
+}
+
+// These two hold even with force.
 void require_bundle_apart_from_inputs(const SignRequest& request) {
   const std::string& bundle = request.layout.bundle;
-  const auto is_it = [&bundle](const std::string& input) {
-    return !input.empty() && input_is_at(input, bundle);
-  };
-  if (std::ranges::any_of(request.key_files, is_it) || std::ranges::any_of(request.other_inputs, is_it) ||
-      is_it(request.selection.manifest.value_or("")) || may_hold_keys(bundle))
+  if (is_key_or_input(bundle, request))
     throw Error(Code::bundle_in_the_way,
                 concat("the bundle ", bundle, " would overwrite a key or an input of this job"));
   require_writable(bundle);
+}
+
+void require_image_apart_from_inputs(const SignRequest& request) {
+  const std::string& image = request.layout.signature.value();
+  if (is_key_or_input(image, request) || input_is_at(request.selection.paths.at(0), image))
+    throw Error(Code::image_in_the_way,
+                concat("the signed image ", image, " would overwrite a key or an input of this job"));
+  require_writable(image);
 }
 
 // Without force, whatever is no signature stays anyway.
@@ -109,7 +122,7 @@ void require_suitable_keys(const SignRequest& request, const SecretKeys& keys) {
   for (const Fingerprint& key : request.dropped_keys)
     refuse_if(keys.find(key).has_value(),
               concat("the key ", to_hex(key), " cannot both sign and be dropped"));
-  if (request.layout.beside != Beside::raw_signature) return;
+  if (!request.layout.is_raw()) return;
   require_falcon(keys.algorithms());
   if (keys.size() != 1)
     throw Error(Code::raw_takes_one_key,
@@ -155,13 +168,15 @@ void sign_files(const SignRequest& request, const SecretKeys& keys, Job& job) {
   require_sense(request);
   require_suitable_keys(request, keys);
   if (layout.has_bundle()) require_bundle_apart_from_inputs(request);
+  if (layout.beside == Beside::appended) require_image_apart_from_inputs(request);
   require_sidecars_within_limit(request, keys);
   Listing listing = job.list(
       request,
       {.intent = Intent::sign, .orphans_will_go = request.prune, .files_are_here = !request.trust_digests},
       least_work_for_a_file(request, keys));
   job.require_some_files(request.selection, Intent::sign);
-  if (layout.beside != Beside::nothing) {
+  warn_of_unused_patterns(request.selection, job);
+  if (!layout.ending().empty()) {
     require_harmless_folders(job);
     keep_signatures_in_root(job);
     require_keys_apart_from_signatures(request, job);
@@ -186,6 +201,7 @@ void sign_files(const SignRequest& request, const SecretKeys& keys, Job& job) {
   warn_of_files_outside_folder(request, listing, job);
   if (!request.trust_digests) warn_of_secret_keys(request, job);
   sign_entries(files, request, {keys, public_keys}, std::move(held), job);
+  explain_look_alikes(job);
   if (request.reads_ahead()) note_slow_file(files, job);
 }
 

@@ -21,7 +21,7 @@ struct SignRequest : Scope, WriteOptions {
     return hash.value_or(entry.listed_hash_or(key.algorithm().default_hash));
   }
   // Whether its files can be hashed before the back end is there. A raw signature needs its nonce first.
-  [[nodiscard]] bool reads_ahead() const { return layout.beside != Beside::raw_signature && !trust_digests; }
+  [[nodiscard]] bool reads_ahead() const { return !layout.is_raw() && !trust_digests; }
 };
 
 // Throws if its parts contradict each other. sign_files() asks this too.

@@ -2,6 +2,7 @@
 
 #include "core/batch/ticket_table.hpp"
 #include "core/jobs/first_reading.hpp"
+#include "core/stores/appended_store.hpp"
 #include "core/stores/bundle_store.hpp"
 #include "core/stores/raw_store.hpp"
 #include "core/stores/sidecar_store.hpp"
@@ -175,7 +176,7 @@ class SignFlow {
     attempt(file, [&] {
       const Entry& entry = run_.files[file.draft.index];
       const HashKind hash = hash_for(entry, key);
-      const Content content =
+      const Content& content = file.draft.content =
           reader_.read(entry, HashSet(hash), [&](ByteView piece) { message.update(piece); });
       outcome_of(file.draft) = content.outcome(hash);
       return objection_to_bytes(content, entry, Status::error);
@@ -258,6 +259,9 @@ void open_stores(Signing& run) {
   run.stores.clear();
   if (layout.beside == Beside::raw_signature)
     run.stores.push_back(write_raw_signatures(run.files, run.keys[0], request, run.aftermath));
+  if (layout.beside == Beside::appended)
+    run.stores.push_back(
+        write_appended_signature(layout.signature.value(), run.keys[0], request, run.aftermath));
   if (layout.has_sidecars())
     run.stores.push_back(write_sidecars(run.files, run.keys, layout, request, run.aftermath, run.job));
   if (!layout.has_bundle()) return;
@@ -319,7 +323,7 @@ void withdraw_unwritten(const Layout& layout, Report& report) {
 const Endorsement* endorsement_by(const PublicKeys& keys, const SignRequest& request, Report& report) {
   Endorsement endorsement;
   for (const PublicKey& key : keys) endorsement.signers.push_back(key.fingerprint());
-  if (request.layout.beside != Beside::raw_signature) endorsement.terms = request.terms;
+  if (!request.layout.is_raw()) endorsement.terms = request.terms;
   return report.endorsements.keep(endorsement);
 }
 

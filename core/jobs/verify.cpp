@@ -8,6 +8,7 @@
 #include "core/jobs/verify_flow.hpp"
 #include "core/jobs/verify_policy.hpp"
 #include "core/sources/report_place.hpp"
+#include "core/stores/appended_store.hpp"
 #include "core/stores/raw_store.hpp"
 #include "core/stores/sidecar_store.hpp"
 #include "core/stores/signature_files.hpp"
@@ -45,15 +46,20 @@ void point_to_bundle(const Selection& selection, Report& report) {
   }
 }
 
+std::unique_ptr<StoreReader> reader_for(const Layout& layout, const PublicKeys& keys) {
+  if (layout.beside == Beside::appended) return read_appended_signatures(keys);
+  return (layout.has_sidecars() ? read_sidecars : read_raw_signatures)(keys, layout.signature);
+}
+
 void verify_each(const VerifyRequest& request, const PublicKeys& keys, Job& job) {
   const bool sidecars = request.layout.has_sidecars();
   if (!sidecars) require_falcon(keys.algorithms());
+  const std::unique_ptr<StoreReader> store = reader_for(request.layout, keys);
   job.list(request, {Intent::verify}, {.verifications = 1, .files = sidecars ? 1U : 0U});
   job.require_some_files(request.selection, Intent::verify);
   Report& report = job.report;
   Worklist files(report.entries);
   files.measure(Measure::unless_many, job);
-  const std::unique_ptr<StoreReader> store = sidecars ? read_sidecars(keys) : read_raw_signatures(keys);
   verify_entries(files, {.store = *store, .policy = request.policy, .keys = &keys, .reads_ahead = sidecars},
                  job);
   if (files.size() == 1) report.endorsement = report.outcome_of(0).endorsement;

@@ -1,13 +1,12 @@
-// A list is parsed only from the very bytes whose digest has been checked.
+// A list is parsed only from the very bytes whose signature has been checked.
 #include <algorithm>
-#include <set>
 
 #include "core/files/paths.hpp"
 #include "core/jobs/verify.hpp"
 #include "core/jobs/verify_flow.hpp"
 #include "core/jobs/verify_policy.hpp"
 #include "core/lists/clear_signed.hpp"
-#include "core/sources/listed_files.hpp"
+#include "core/sources/downloads.hpp"
 #include "core/sources/report_place.hpp"
 #include "core/stores/sidecar_store.hpp"
 
@@ -20,94 +19,42 @@ class SignedList final : public StoreReader {
   explicit SignedList(const Fingerprint& key) : key_(key) {}
 
   void look_up(std::size_t /*index*/, const Entry& entry, Opener& /*opener*/, Lookup& found) const override {
-    add_evidence(entry, found.evidence);
-  }
-
-  // For an entry that is parsed as well. Returns its bytes if they are the listed ones.
-  std::optional<std::string> settle_and_read(Entry& entry) const try {
-    std::string bytes = read_manifest_bytes(entry.path);
-    Evidence evidence;
-    add_evidence(entry, evidence);
-    const Content content = Content::of_bytes(bytes, with_listed_hashes(HashSet(evidence.hash), entry));
-    entry.settled = std::make_unique<Outcome>(decide(entry, content, evidence, {}).outcome);
-    return entry.settled->status == Status::valid ? std::optional(std::move(bytes)) : std::nullopt;
-  } catch (const FileError& error) {
-    entry.settle(entry.finding_for(error));
-    return std::nullopt;
+    found.evidence.hash = entry.listed_hash_or(HashKind::sha256);
+    found.evidence.attestations.push_back({key_, Verdict::valid});
   }
 
  private:
-  void add_evidence(const Entry& entry, Evidence& evidence) const {
-    evidence.hash = entry.listed_hash_or(HashKind::sha256);
-    evidence.attestations.push_back({key_, Verdict::valid});
-  }
-
   Fingerprint key_;
 };
 
-bool can_be_read(const Entry& index) {
-  const std::string_view ending = index.name().substr(index_name(index.name()).size());
-  return ending.empty() || ending == ".gz" || ending == ".xz";
-}
-
-Entries entries_with_digests(Manifest manifest, const std::string& path, const ListRoot& root,
-                             const Filter& filter, Job& job) {
-  Entries entries = entries_of_list(std::move(manifest), path, root, filter, job.report.skips, job);
-  if (std::ranges::all_of(entries, &Entry::has_listed_digest)) return entries;
-  throw Error(Code::list_without_digests,
-              path + " lists paths without digests, so it says nothing of their content");
-}
-
-// Checks one form of each entry that is a list itself, in every shard, and returns what those list.
-Entries follow_children(Entries& entries, const ListFormat& format, const ListRoot& root,
-                        const SignedList& list, const Filter& filter, Job& job) {
-  Entries all;
-  std::set<std::string_view> handled;
-  std::set<std::string_view> followed;
-  const auto is_wanted = [&](const Entry& index) {
-    return format.is_child(index.name()) && !filter.exclusions().covers(index.name());
-  };
-  for (Entry& index : entries) {
-    if (!is_wanted(index) || !can_be_read(index)) continue;
-    handled.insert(index_name(index.name()));
-    if (followed.contains(index_name(index.name()))) continue;
-    const std::optional<std::string> bytes = list.settle_and_read(index);
-    if (!bytes) continue;
-    followed.insert(index_name(index.name()));
-    std::ranges::move(entries_with_digests(parse_manifest(*bytes, index.path), index.path, root, filter, job),
-                      std::back_inserter(all));
-  }
-  for (Entry& index : entries) {
-    if (is_wanted(index) && !handled.contains(index_name(index.name())) && is_present(index.path))
-      index.settle(
-          {Status::error,
-           {Code::index_unreadable, "its packages were not checked, as its compression is not read"}});
-  }
-  job.report.knows_listed_names = std::ranges::all_of(entries, [&](const Entry& index) {
-    return !format.is_child(index.name()) || followed.contains(index_name(index.name()));
-  });
-  drop_repeats(all);  // packages for all architectures are in every index
-  return all;
-}
-
-// apt reads InRelease first, so where there is one it must say what the signed Release says.
-void check_in_release(std::string_view release, const ListRoot& root, const SignedList& list,
-                      const std::string& report, Entries& entries) {
-  const std::string name = root.name_prefix + "InRelease";
-  if (!report.empty() && same_file(report, root.prefix + name))
-    throw report_in_the_way(report, "would take the place of InRelease");
+// apt reads either, so where Release and InRelease lie together they must say the same.
+void add_twin_of_release(const std::string& list_path, std::string_view list, const Fingerprint& key,
+                         const Scope& scope, Entries& metadata) {
+  const std::string_view signed_one = last_component(list_path);
+  if (signed_one != "Release" && signed_one != "InRelease") return;
+  const bool twin_is_inline = signed_one == "Release";
+  const ListRoot root = root_of_list(list_path, ListKind::debian_release, scope.selection.root);
+  const std::string name = root.name_prefix + (twin_is_inline ? "InRelease" : "Release");
+  if (!scope.report.empty() && same_file(scope.report, root.prefix + name))
+    throw report_in_the_way(scope.report, twin_is_inline ? "would take the place of InRelease"
+                                                         : "would take the place of Release");
   if (!is_present(root.prefix + name)) return;
-  std::erase_if(entries, [&name](const Entry& entry) { return entry.name() == name; });
-  Entry& entry = entries.emplace_back(root.prefix + name, name.size(), Origin::listed);
-  if (const std::optional<std::string> message = list.settle_and_read(entry);
-      message && !clear_signs(*message, release)) {
-    entry.settled->conclude(
-        {Status::changed,
-         {Code::in_release_differs, "its text is not that of the signed Release, and apt reads it first"}});
-  } else if (entry.settled->status == Status::missing) {
-    entry.settled->conclude({Status::missing, {Code::in_release_differs, "it is a link that leads nowhere"}});
+  Entry& twin = metadata.emplace_back(root.prefix + name, name.size(), Origin::listed);
+  try {
+    const std::string text = read_manifest_bytes(twin.path);
+    const Finding differs = {
+        Status::changed,
+        {Code::in_release_differs, concat("its text is not that of the signed ", signed_one,
+                                          twin_is_inline ? ", and apt reads it first" : "")}};
+    const bool agrees = twin_is_inline ? clear_signs(text, list) : clear_signs(list, text);
+    twin.settled = std::make_unique<Outcome>(Content::of_bytes(text).outcome(HashKind::sha256));
+    twin.settled->key = key;
+    twin.settled->conclude(agrees ? Finding{Status::valid} : differs);
+  } catch (const FileError& error) {
+    twin.settle(error.absent()
+                    ? Finding{Status::missing, {Code::in_release_differs, "it is a link that leads nowhere"}}
+                    : twin.finding_for(error));
   }
-  sort_by_name(entries);
 }
 
 void distrust_list(const std::string& path, Report& report) {
@@ -116,19 +63,19 @@ void distrust_list(const std::string& path, Report& report) {
 }
 
 // The key that vouches for those bytes as the list at that path, if one does.
-std::optional<Fingerprint> verify_list(const std::string& path, std::string_view bytes, const Policy& policy,
-                                       const PublicKeys& keys, Job& job) {
+std::optional<Fingerprint> verify_list(const std::string& path, std::string_view bytes,
+                                       const VerifyRequest& request, const PublicKeys& keys, Job& job) {
+  const std::unique_ptr<StoreReader> store = read_sidecars(keys, request.layout.signature);
   Entries list;
   list.emplace_back(path, last_component(path).size(), Origin::operand).name_is_loose = true;
   Report& report = job.report;
   report.add(std::move(list));
   Worklist files(report.entries);
   verify_entries(
-      files,
-      {.store = *read_sidecars(keys), .policy = policy, .keys = &keys, .known = bytes, .reads_ahead = false},
+      files, {.store = *store, .policy = request.policy, .keys = &keys, .known = bytes, .reads_ahead = false},
       job);
   report.entries.front().settled = std::make_unique<Outcome>(std::move(report.outcomes.front()));
-  if (is_present(concat(path, kSidecarEnding))) ++report.skips.signature_files;
+  if (request.layout.signature || is_present(concat(path, kSidecarEnding))) ++report.skips.signature_files;
   report.endorsement = report.outcome_of(0).endorsement;
   if (report.exit() == Exit::good) return report.outcome_of(0).key;
   distrust_list(path, report);
@@ -154,49 +101,80 @@ bool is_past_its_time(const Manifest& release, const VerifyRequest& request, Rep
   return request.at.has_value();
 }
 
-void verify_list_and_files(const std::string& list_path, const VerifyRequest& request, const PublicKeys& keys,
-                           Job& job) {
-  if (descriptor_named(list_path))
-    throw Error(Code::list_not_a_file, "a signed list must be a file, with its signature beside it");
-  const std::string bytes = read_manifest_bytes(list_path);
-  const std::optional<Fingerprint> key = verify_list(list_path, bytes, request.policy, keys, job);
-  if (!key) return;
-  const SignedList list(*key);
+// A glob names the list and its signature too, which have their places already.
+std::vector<std::string> other_operands(const std::string& list_path, const VerifyRequest& request) {
+  const std::string signature = request.layout.signature.value_or(concat(list_path, kSidecarEnding));
+  std::vector<std::string> paths = request.selection.paths;
+  std::erase_if(paths, [&](const std::string& path) {
+    return absolute_path(path) == absolute_path(list_path) || absolute_path(path) == absolute_path(signature);
+  });
+  return paths;
+}
 
-  const Scope scope = {request.selection, {Beside::nothing}, request.report};
-  const Selection& selection = scope.selection;
-  require_root_folder(selection);
-  const Filter filter(scope, {Intent::verify});
-  Manifest manifest = parse_manifest(bytes, list_path);
-  if (is_past_its_time(manifest, request, job.report)) return distrust_list(list_path, job.report);
-  const ListFormat& format = format_of(manifest.kind);
-  const ListRoot root = format.root(list_path, selection.root);
-  Entries entries = entries_with_digests(std::move(manifest), list_path, root, filter, job);
-  job.report.knows_listed_names = format.is_child == nullptr;
-  const auto is_excluded = [&filter](const Entry& entry) { return filter.exclusions().covers(entry.name()); };
-  const bool gives_files = !std::ranges::all_of(entries, is_excluded);
-  Entries children;
-  if (format.is_child != nullptr)
-    children = follow_children(entries, format, root_of_list(list_path, format.children, selection.root),
-                               list, filter, job);
-  if (format.kind == ListKind::debian_release && last_component(list_path) == "Release")
-    check_in_release(bytes, root, list, scope.report, entries);
-  Listing listing;
-  filter.sift(std::move(entries), listing);
-  filter.sift(std::move(children), listing);
-  job.report.skips.absorb(std::move(listing.skips));
-  if (!gives_files)
-    throw Error(Code::list_empty, concat("nothing to verify: ", list_path, " gives no files"));
-  job.report.add(std::move(listing.entries));
-  job.report.sort_by_name();
-  Worklist files(job.report.entries);
-  files.measure(Measure::unless_many, job);
+Downloads choose_files(ListChain chain, const std::string& list_path, const VerifyRequest& request,
+                       const Filter& filter, Report& report) {
+  if (!request.selection.paths.empty())
+    return choose_named(std::move(chain), other_operands(list_path, request), filter, report.skips,
+                        report.warnings);
+  if (request.ignore_missing) return choose_present(std::move(chain), filter, report.skips, report.warnings);
+  Entries all = chain.take_all();
+  const bool some_count = std::ranges::any_of(all, [&filter](const Entry& entry) {
+    return entry.listed && !filter.exclusions().covers(entry.name());
+  });
+  return {std::move(all), some_count};
+}
+
+Explanation nothing_to_verify(const std::string& list_path, const VerifyRequest& request) {
+  if (request.ignore_missing)
+    return {Code::none_is_there, concat("nothing to verify: none of the files in ", list_path, " is there")};
+  if (!request.selection.paths.empty())
+    return {Code::none, concat("nothing to verify: no file from ", list_path, " was given")};
+  return {request.selection.excludes.empty() ? Code::list_empty : Code::all_excluded,
+          concat("nothing to verify: ", list_path, " gives no files")};
+}
+
+void verify_listed_files(const Fingerprint& key, Job& job) {
   Report& report = job.report;
-  verify_entries(files, {.store = list, .policy = {}}, job);  // the list has met the policy for them all
+  Worklist files(report.entries);
+  files.measure(Measure::unless_many, job);
+  verify_entries(files, {.store = SignedList(key), .policy = {}},
+                 job);  // the list has met the policy for all
   for (std::size_t index = 0; index < files.size(); ++index) {
     Outcome& outcome = files[index].settled ? *files[index].settled : report.outcomes[index];
     if (outcome.status == Status::valid) outcome.endorsement = report.endorsement;
+    if (outcome.why && outcome.why->code == Code::listed_but_absent) outcome.why->code = Code::not_fetched;
   }
+}
+
+void verify_list_and_files(const std::string& list_path, const VerifyRequest& request, const PublicKeys& keys,
+                           Job& job) {
+  if (descriptor_named(list_path))
+    throw Error(Code::list_not_a_file, "a signed list must be a file, since its name is signed too");
+  Report& report = job.report;
+  const std::string bytes = read_manifest_bytes(list_path);
+  const std::optional<Fingerprint> key = verify_list(list_path, bytes, request, keys, job);
+  if (!key) return;
+
+  const Scope scope = {
+      request.selection, {.beside = Beside::nothing, .signature = request.layout.signature}, request.report};
+  require_root_folder(scope.selection);
+  const Filter filter(scope, {Intent::verify});
+  Manifest list = parse_manifest(bytes, list_path);
+  if (is_past_its_time(list, request, report)) return distrust_list(list_path, report);
+  const bool is_release = list.kind == ListKind::debian_release;
+  ListChain chain = follow_list(std::move(list), list_path, key, filter, report.skips, job);
+  report.knows_listed_names = chain.is_whole;
+  if (is_release) add_twin_of_release(list_path, bytes, *key, scope, chain.metadata);
+  Downloads chosen = choose_files(std::move(chain), list_path, request, filter, report);
+  Listing listing;
+  filter.sift(std::move(chosen.entries), listing);
+  filter.tell_of_matches(listing.skips);
+  report.skips.absorb(std::move(listing.skips));
+  report.add(std::move(listing.entries));
+  report.sort_by_name();
+  verify_listed_files(*key, job);
+  if (!chosen.some_count && report.exit() == Exit::good)
+    report.errors.push_back({Exit::unfinished, nothing_to_verify(list_path, request)});
 }
 
 }  // namespace

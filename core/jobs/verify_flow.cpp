@@ -72,6 +72,7 @@ class VerifyFlow {
   void start_blank() {
     found_.is_signed = false;
     found_.checks.clear();
+    found_.signed_size.reset();
     found_.evidence.attestations.clear();
     found_.evidence = {std::move(found_.evidence.attestations)};
   }
@@ -83,9 +84,17 @@ class VerifyFlow {
     if (!evidence.covers_bytes) return files_.read(index, hashes, reader_, run_.keep);
     message_.reset();
     if (!found_.checks.empty()) message_ = VerifyQueue::begin_message(found_.checks.front().signature);
-    return reader_.read(files_[index], hashes, [this](ByteView piece) {
-      if (message_) message_->update(piece);
+    u64 to_come = found_.signed_size.value_or(UINT64_MAX);
+    Bytes rest;
+    Content content = reader_.read(files_[index], hashes, [&](ByteView piece) {
+      const auto signed_part = static_cast<std::size_t>(std::min<u64>(piece.size(), to_come));
+      to_come -= signed_part;
+      if (message_) message_->update(piece.first(signed_part));
+      if (rest.size() <= kLongestSignature)
+        std::ranges::copy(piece.subspan(signed_part), std::back_inserter(rest));
     });
+    if (found_.signed_size && rest != found_.raw_signature) throw changed_while_read(files_[index].path);
+    return content;
   }
 
   void examine(std::size_t index) {

@@ -1,6 +1,7 @@
 #include "core/jobs/verify_policy.hpp"
 
 #include "core/files/paths.hpp"
+#include "core/jobs/afterthoughts.hpp"
 #include "core/stores/serial_file.hpp"
 
 namespace falcongpu {
@@ -53,6 +54,9 @@ void verify_under_policy(VerifyRequest request, Signed signed_how, const PublicK
   policy.keeps_serials = request.serial_file.has_value();
   if (request.serial_file) policy.min_serial = least_serial_by_file(request, signed_how, keys);
   verify(request);
+  explain_look_alikes(job);
+  if (report.errors.empty())
+    warn_of_unused_patterns(request.selection, job);  // or some names were never seen
   if (request.serial_file && report.endorsement != nullptr && report.exit() == Exit::good)
     record_serials(*request.serial_file, report.endorsement->serials);
 }

@@ -1,6 +1,7 @@
 #include "core/lists/builder.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
@@ -37,6 +38,26 @@ std::pair<std::string_view, std::string_view> spelling_of(const ManifestEntry& e
   return {entry.name, entry.literal_name ? *entry.literal_name : entry.name};
 }
 
+// BagIt encodes these three, and nothing else (RFC 8493).
+std::string percent_decoded(std::string_view path) {
+  constexpr std::array<std::string_view, 3> kEscapes = {"%25", "%0a", "%0d"};
+  std::string plain;
+  for (std::size_t at = 0; at < path.size(); ++at) {
+    const auto* const escape =
+        path[at] == '%' ? std::ranges::find(kEscapes, lower_case(path.substr(at, 3))) : kEscapes.end();
+    plain += escape == kEscapes.end() ? path[at] : "%\n\r"[escape - kEscapes.begin()];
+    if (escape != kEscapes.end()) at += 2;
+  }
+  return plain;
+}
+
+// What the path is most likely to mean.
+std::string eased(std::string_view path, Spelling spelling) {
+  std::string meant(trimmed(path));
+  std::ranges::replace(meant, '\\', '/');
+  return spelling == Spelling::percent_encoded ? percent_decoded(meant) : meant;
+}
+
 }  // namespace
 
 void Builder::move_to(u64 position) {
@@ -56,11 +77,11 @@ void Builder::add(std::string_view path, Spelling spelling, std::optional<Digest
                   std::optional<u64> size) {
   if (entries_.size() % 4096 == 0) checkpoint();
   ManifestEntry entry = {tidy_name(path), nullptr, nullptr, position_};
-  if (spelling == Spelling::loose && (trimmed(path) != path || path.find('\\') != std::string_view::npos)) {
-    std::string eased(trimmed(path));
-    std::ranges::replace(eased, '\\', '/');
-    if (!fault_in_name(entry.name)) entry.literal_name = std::make_unique<std::string>(entry.name);
-    entry.name = tidy_name(eased);
+  if (spelling != Spelling::exact &&
+      (trimmed(path) != path || path.find_first_of("\\%") != std::string_view::npos)) {
+    std::string literal = std::exchange(entry.name, tidy_name(eased(path, spelling)));
+    if (literal != entry.name && !fault_in_name(literal))
+      entry.literal_name = std::make_unique<std::string>(std::move(literal));
   }
   if (entry.name.empty() && !path.empty() && !digest) return;  // the "." that find starts with
   const auto fault = has_drive_letter(entry.name) ? "is absolute" : fault_in_name(entry.name);
@@ -69,6 +90,23 @@ void Builder::add(std::string_view path, Spelling spelling, std::optional<Digest
   if (!entries_.empty() && spelling_of(entries_.back()) == spelling_of(entry))
     return merge(entries_.back(), entry);
   entries_.push_back(std::move(entry));
+}
+
+void Builder::add_bare_path(std::string_view path, Spelling spelling) {
+  add(path, spelling);
+  if (holds_digest(path) && !entries_.empty()) entries_.back().may_be_other_text = true;
+}
+
+void Builder::add_folder(std::string_view path, Spelling spelling) {
+  const std::size_t before = entries_.size();
+  add(path, spelling);
+  if (entries_.size() != before) entries_.back().is_folder = true;
+}
+
+void Builder::last_is_index() {
+  // Without a digest that can be used, the list is refused in the end.
+  if (entries_.empty() || !entries_.back().listed) return;
+  entries_.back().listed->index = std::make_unique<std::string>(entries_.back().name);
 }
 
 void Builder::add_unusable(std::string_view path, Spelling spelling, std::string_view algorithm) {
@@ -95,6 +133,7 @@ u64 Builder::size_from(std::string_view digits) const {
 }
 
 void Builder::merge(ManifestEntry& first, ManifestEntry& again) {
+  first.is_folder &= again.is_folder;
   if (!first.listed) first.listed = std::move(again.listed);
   if (!again.listed) return;
   const auto require_same = [&](bool same, std::string_view what) {
@@ -107,6 +146,7 @@ void Builder::merge(ManifestEntry& first, ManifestEntry& again) {
   const Listed& added = *again.listed;
   require_same(!known.size || !added.size || known.size == added.size, "size");
   if (!known.size) known.size = added.size;
+  if (!known.index) known.index = std::move(again.listed->index);
   if (!added.digest) return;
   if (!known.digest) known.digest = added.digest;
   if (known.digest->kind != added.digest->kind && !known.other_digest) {
@@ -137,8 +177,10 @@ Manifest Builder::finish(ListKind kind, Digests digests) {
   const bool needs_digests =
       !unusable_.empty() || std::ranges::any_of(entries_, has_digest) || digests == Digests::required;
   const ManifestEntry* earliest = nullptr;
-  for (const ManifestEntry& entry : entries_) {
-    if (needs_digests && !has_digest(entry) && (earliest == nullptr || entry.line < earliest->line))
+  for (ManifestEntry& entry : entries_) {
+    entry.is_folder &= needs_digests;  // a list of bare paths has its own rule for folders
+    if (needs_digests && !has_digest(entry) && !entry.is_folder &&
+        (earliest == nullptr || entry.line < earliest->line))
       earliest = &entry;
   }
   if (earliest != nullptr) {
@@ -164,6 +206,25 @@ std::string_view algorithm_of_digest(std::string_view digest) {
     default:
       return digits < 96 ? "sha256" : "sha512";
   }
+}
+
+bool holds_digest(std::string_view text) {
+  constexpr std::string_view kBetweenWords = " \t\"'`:,;|#@()[]<>{}=";
+  const auto is_digest = [](std::string_view word, bool is_padded) {
+    if (word.starts_with("sha") && word.find('-') < 8) word.remove_prefix(word.find('-') + 1);
+    if (word.starts_with("0x")) word.remove_prefix(2);
+    const auto is_base64 = [](u8 c) {
+      return std::isalnum(c) != 0 || c == '+' || c == '/' || c == '-' || c == '_';
+    };
+    if (word.size() >= 32 && is_hex(word)) return true;
+    return is_padded && (word.size() == 43 || word.size() == 86) && std::ranges::all_of(word, is_base64);
+  };
+  while (text.size() >= 32) {
+    const std::size_t end = std::min(text.find_first_of(kBetweenWords), text.size());
+    if (is_digest(text.substr(0, end), text.substr(end).starts_with('='))) return true;
+    text.remove_prefix(std::min(end + 1, text.size()));
+  }
+  return false;
 }
 
 Lines::Lines(std::string_view text, Builder& builder)

@@ -8,7 +8,7 @@
 
 namespace falcongpu::manifest {
 
-enum class Spelling : u8 { exact, loose };
+enum class Spelling : u8 { exact, loose, percent_encoded };
 enum class Digests : u8 { optional, required };
 
 class Builder {
@@ -23,6 +23,11 @@ class Builder {
   // A path may come several times, with its facts spread over the calls.
   void add(std::string_view path, Spelling spelling, std::optional<Digest> digest = {},
            std::optional<u64> size = {});
+  // One that has nothing beside it, and so could also be a line of some format that is not known.
+  void add_bare_path(std::string_view path, Spelling spelling);
+  void add_folder(std::string_view path, Spelling spelling);
+  // The path that was just added is a list itself.
+  void last_is_index();
   // The list is refused unless the path also gets a digest that we can sign.
   void add_unusable(std::string_view path, Spelling spelling, std::string_view algorithm);
   // Chooses between the two. The digest is in hex or base64.
@@ -45,6 +50,9 @@ class Builder {
 // The algorithm that an untagged digest's length implies, or the nearer of ours if none has that length.
 std::string_view algorithm_of_digest(std::string_view digest);
 
+// Whether a digest, in hex or base64, stands in the text as a word of its own, and not as part of a path.
+bool holds_digest(std::string_view text);
+
 // Gives each line without its ending, which may be LF, CRLF or CR, and keeps the builder's position.
 class Lines {
  public:
@@ -59,13 +67,5 @@ class Lines {
   char separator_;
   u64 number_ = 0;
 };
-
-Manifest parse_line_list(std::string_view text, Builder& builder);
-Manifest parse_json_list(std::string_view text, Builder& builder);
-bool looks_like_debian(std::string_view text);
-Manifest parse_debian(std::string_view text, Builder& builder);
-
-// Nothing if the content is neither gzip nor xz.
-std::optional<std::string> decompress(std::string_view content, const Builder& builder);
 
 }  // namespace falcongpu::manifest

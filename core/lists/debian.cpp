@@ -3,7 +3,8 @@
 
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
-#include "core/lists/builder.hpp"
+#include "core/files/paths.hpp"
+#include "core/lists/parsers.hpp"
 
 namespace falcongpu::manifest {
 namespace {
@@ -98,6 +99,14 @@ ListKind add_paragraph(const Paragraph& paragraph, Builder& builder) {
   return ListKind::debian_release;
 }
 
+void mark_package_indexes(Manifest& release) {
+  for (ManifestEntry& entry : release.entries) {
+    const std::string_view name = index_name(entry.name);
+    if (entry.listed && (last_component(name) == "Packages" || last_component(name) == "Sources"))
+      entry.listed->index = std::make_unique<std::string>(name);
+  }
+}
+
 }  // namespace
 
 bool looks_like_debian(std::string_view text) {
@@ -120,8 +129,11 @@ Manifest parse_debian(std::string_view text, Builder& builder) {
   Paragraph paragraph;
   Field* open = nullptr;
   std::string valid_until;
+  bool by_hash = false;
   const auto finish_paragraph = [&] {
     if (const Field* const field = field_in(paragraph, "valid-until")) valid_until = field->value;
+    if (const Field* const field = field_in(paragraph, "acquire-by-hash"))
+      by_hash = lower_case(field->value) == "yes";
     if (add_paragraph(paragraph, builder) == ListKind::debian_packages) kind = ListKind::debian_packages;
     paragraph.clear();
     open = nullptr;
@@ -152,7 +164,16 @@ Manifest parse_debian(std::string_view text, Builder& builder) {
   Manifest manifest =
       builder.finish(kind, kind == ListKind::debian_packages ? Digests::required : Digests::optional);
   manifest.valid_until = std::move(valid_until);
+  manifest.acquires_by_hash = by_hash;
+  if (kind == ListKind::debian_release) mark_package_indexes(manifest);
   return manifest;
 }
 
 }  // namespace falcongpu::manifest
+
+std::string_view falcongpu::index_name(std::string_view name) {
+  for (const std::string_view ending : {".gz", ".xz", ".bz2", ".lzma", ".lz4", ".zst"}) {
+    if (name.ends_with(ending)) return name.substr(0, name.size() - ending.size());
+  }
+  return name;
+}

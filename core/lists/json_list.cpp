@@ -1,58 +1,29 @@
 // JSON lists: an array of entries, an object with such an array under "files", a map from path to digest,
 // or JSON Lines.
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
-#include "core/formats/json.hpp"
-#include "core/lists/builder.hpp"
+#include "core/lists/json_document.hpp"
+#include "core/lists/parsers.hpp"
 
 namespace falcongpu::manifest {
 namespace {
 
-// An entry's members by their names in lower case.
-class EntryMembers {
- public:
-  EntryMembers(const Json& entry, const Builder& builder) : builder_(builder) {
-    for (const auto& member : entry.items()) {
-      if (member.value().is_null()) continue;
-      if (!members_.emplace(lower_case(member.key()), &member.value()).second) {
-        builder.refuse(concat("the member ", excerpt(member.key()), " is repeated"));
-      }
-    }
-  }
-
-  [[nodiscard]] const Json* find(const std::string& name) const {
-    const auto member = members_.find(name);
-    return member == members_.end() ? nullptr : member->second;
-  }
-
-  // The first of these that is there.
-  [[nodiscard]] std::optional<std::string_view> text(std::initializer_list<const char*> names) const {
-    for (const char* name : names) {
-      const Json* const value = find(name);
-      if (value == nullptr) continue;
-      if (!value->is_string()) builder_.refuse(concat("the member ", name, " is not a string"));
-      return value->get_ref<const std::string&>();
-    }
-    return std::nullopt;
-  }
-
-  [[nodiscard]] std::optional<std::string_view> path() const {
-    return text({"path", "filename", "file", "name"});
-  }
-  [[nodiscard]] const std::map<std::string, const Json*>& all() const { return members_; }
-
- private:
-  const Builder& builder_;
-  std::map<std::string, const Json*> members_;
+// A digest as an entry gives it.
+struct WrittenDigest {
+  std::optional<std::string_view> algorithm;
+  std::string_view text;
 };
+using WrittenDigests = std::vector<WrittenDigest>;
 
-// A digest may carry its algorithm, as "sha256:..." or "sha256-...".
-void add_digest(std::string_view path, std::optional<std::string_view> algorithm, std::string_view digest,
-                Builder& builder) {
-  digest = trimmed(digest);
-  if (const std::size_t mark = digest.find_last_of(":-"); mark != std::string_view::npos) {
+// It may carry its algorithm, as "sha256:...", "sha256-..." or "sha256=...".
+void add_digest(std::string_view path, WrittenDigest written, Builder& builder) {
+  std::optional<std::string_view>& algorithm = written.algorithm;
+  std::string_view digest = trimmed(written.text);
+  const std::string_view unpadded = digest.substr(0, digest.find_last_not_of('=') + 1);
+  if (const std::size_t mark = unpadded.find_last_of(":-="); mark != std::string_view::npos) {
     // fs-verity's tools mark a tree's digest like a plain one.
     if (lower_case(algorithm.value_or("")) != "fsverity-" + lower_case(digest.substr(0, mark)))
       algorithm = digest.substr(0, mark);
@@ -68,59 +39,105 @@ bool names_an_algorithm(std::string_view member) {
          member.find("verity") != std::string_view::npos;
 }
 
-void add_digests_named_by_members(std::string_view path, const EntryMembers& members, Builder& builder) {
+void gather_digests_named_by_members(const EntryMembers& members, WrittenDigests& digests) {
   for (const auto& [name, value] : members.all()) {
-    if (!names_an_algorithm(name)) continue;
-    const std::string_view algorithm = std::string_view(name).substr(0, name.find("sum"));
-    add_digest(path, algorithm, members.text({name.c_str()}).value_or(""), builder);
+    if (names_an_algorithm(name))
+      digests.push_back(
+          {std::string_view(name).substr(0, name.find("sum")), members.text({name.c_str()}).value()});
   }
+}
+
+// Those of Ansible, npm and Git LFS, which count only where there is no other.
+void gather_other_tools_digests(const EntryMembers& members, const Builder& builder,
+                                WrittenDigests& digests) {
+  if (const auto digest = members.text({"chksum_sha256", "checksum_sha256"}))
+    digests.push_back({"sha256", *digest});
+  if (const auto digest = members.text({"shasum"})) digests.push_back({{}, *digest});
+  const Json* const lfs = members.find("lfs");
+  if (lfs == nullptr || !lfs->is_object()) return;
+  if (const auto digest = EntryMembers(*lfs, builder).text({"sha256", "oid"}))
+    digests.push_back({"sha256", *digest});
+}
+
+// Returns whether it has any.
+bool add_digests(std::string_view path, const EntryMembers& members, Builder& builder) {
+  WrittenDigests digests;
+  std::vector<EntryMembers> tables;  // whose names the digests borrow
+  gather_digests_named_by_members(members, digests);
+  std::optional<std::string_view> algorithm = members.text({"algorithm", "alg"});
+  for (const char* name : {"digest", "checksum", "integrity", "hash", "hashes", "digests", "checksums"}) {
+    const Json* const value = members.find(name);
+    if (value == nullptr) continue;
+    if (value->is_object()) {
+      tables.emplace_back(*value, builder);
+    } else if (name != std::string_view("hash") || members.find("digest") == nullptr) {
+      if (!algorithm && name == std::string_view("digest")) algorithm = members.text({"hash"});
+      digests.push_back({algorithm, members.text({name}).value()});
+    }
+  }
+  for (const EntryMembers& table : tables) gather_digests_named_by_members(table, digests);
+  if (digests.empty()) gather_other_tools_digests(members, builder, digests);
+  for (const WrittenDigest& digest : digests) add_digest(path, digest, builder);
+  return !digests.empty();
+}
+
+bool describes_folder(const EntryMembers& members) {
+  return std::ranges::any_of(std::array{"ftype", "type"}, [&members](const char* name) {
+    const Json* const type = members.find(name);
+    return type != nullptr && (*type == "dir" || *type == "directory");
+  });
 }
 
 void add_entry(const Json& entry, std::optional<std::string_view> path, Builder& builder) {
   if (entry.is_string()) {
     const auto& text = entry.get_ref<const std::string&>();
-    return path ? add_digest(*path, {}, text, builder) : builder.add(text, Spelling::loose);
+    return path ? add_digest(*path, {{}, text}, builder) : builder.add_bare_path(text, Spelling::loose);
   }
   if (!entry.is_object())
     builder.refuse("an entry is neither an object nor a string", Code::list_json_layout);
   const EntryMembers members(entry, builder);
   if (!path) path = members.path();
   if (!path) builder.refuse("the entry has no member called path", Code::list_json_layout);
-
-  add_digests_named_by_members(*path, members, builder);
-  std::optional<std::string_view> algorithm = members.text({"algorithm", "alg"});
-  for (const char* name : {"digest", "checksum", "integrity", "hash", "hashes", "digests", "checksums"}) {
-    const Json* const value = members.find(name);
-    if (value == nullptr) continue;
-    if (value->is_object()) {
-      add_digests_named_by_members(*path, EntryMembers(*value, builder), builder);
-    } else if (name != std::string_view("hash") || members.find("digest") == nullptr) {
-      if (!algorithm && name == std::string_view("digest")) algorithm = members.text({"hash"});
-      add_digest(*path, algorithm, members.text({name}).value_or(""), builder);
+  if (!add_digests(*path, members, builder)) {
+    if (describes_folder(members)) return builder.add_folder(*path, Spelling::loose);
+    if (const std::optional<std::string> member = member_suggesting_digest(entry)) {
+      builder.refuse(concat(*path, " seems to have a digest under ", excerpt(*member), ", which is not read"),
+                     Code::list_digest_member);
     }
   }
-  std::optional<u64> size;
-  if (const Json* const value = members.find("size"))
-    size = builder.size_from(value->is_string() ? value->get<std::string>() : value->dump());
-  builder.add(*path, Spelling::loose, {}, size);
+  builder.add(*path, Spelling::loose, {}, members.size());
 }
 
-// Faults in the JSON itself get the list's name too.
-Json parse(std::string_view text, Builder& builder, const JsonTaker& take = {}) {
-  bool in_taker = false;
-  const JsonTaker guarded = [&](int depth, const Json& value) {
-    in_taker = true;
-    const bool taken = take && take(depth, value);
-    in_taker = false;
-    return taken;
+[[noreturn]] void refuse_layout(std::string_view how, Builder& builder) {
+  builder.move_to(0);
+  builder.refuse(concat("this JSON has a layout that is not read as a list: ", how), Code::list_json_layout);
+}
+
+// Where the very first item is no entry, the fault is not that item's.
+void require_layout_of_entries(const Json& first, Builder& builder) {
+  if (first.is_string()) return;
+  if (!first.is_object()) refuse_layout("its items are neither objects nor strings", builder);
+  if (!EntryMembers(first, builder).path())
+    refuse_layout("its first item has no member called path", builder);
+}
+
+// Most members of a map must be entries, or it is some other document.
+void require_layout_of_map(const Json& map, Builder& builder) {
+  const auto is_entry = [](const Json& value) {
+    if (value.is_string()) return holds_digest(value.get_ref<const std::string&>());
+    const auto is_nested = [](const Json& member) { return member.is_structured(); };
+    return value.is_object() &&
+           (std::none_of(value.begin(), value.end(), is_nested) ||
+            std::ranges::any_of(std::array{"size", "sha256", "sha512", "digest", "checksum", "integrity",
+                                           "hash", "hashes", "digests", "checksums", "lfs"},
+                                [&value](const char* name) { return value.contains(name); }));
   };
-  try {
-    return parse_json(text, guarded);
-  } catch (const Error& error) {
-    if (in_taker) throw;
-    if (take) builder.move_to(0);
-    builder.refuse(error.what(), Code::list_json_damaged);
-  }
+  const auto entries = static_cast<std::size_t>(std::count_if(map.begin(), map.end(), is_entry));
+  if (2 * entries > map.size() || map.empty()) return;
+  const auto other = std::find_if_not(map.begin(), map.end(), is_entry);
+  refuse_layout(
+      concat("it has no array called files, and its member ", excerpt(other.key()), " describes no file"),
+      builder);
 }
 
 bool is_json_lines(std::string_view text, const Builder& builder) {
@@ -129,41 +146,61 @@ bool is_json_lines(std::string_view text, const Builder& builder) {
          (!trimmed(text).empty() || EntryMembers(first, builder).path());
 }
 
+Manifest parse_json_lines(std::string_view text, Builder& builder) {
+  Lines lines(text, builder);
+  while (const std::optional<std::string_view> line = lines.next()) {
+    if (!trimmed(*line).empty() && !trimmed(*line).starts_with('#'))
+      add_entry(parse_document(*line, builder), {}, builder);
+  }
+  return builder.finish(ListKind::json);
+}
+
+// Such as a table of digests beside an array of paths.
+void require_no_digests_beside(const Json& top, Builder& builder) {
+  Json others = Json::object();
+  for (const auto& member : top.items()) {
+    if (member.key() != "files" && member.value().is_structured()) others[member.key()] = member.value();
+  }
+  if (const std::optional<std::string> member = member_suggesting_digest(others))
+    refuse_layout(concat("its files have no digests, but ", excerpt(*member), " seems to hold some"),
+                  builder);
+}
+
 }  // namespace
 
 Manifest parse_json_list(std::string_view text, Builder& builder) {
   const std::string_view bare = trimmed(text);
-  if (is_json_lines(bare, builder)) {
-    Lines lines(text, builder);
-    while (const std::optional<std::string_view> line = lines.next()) {
-      if (!trimmed(*line).empty() && !trimmed(*line).starts_with('#'))
-        add_entry(parse(*line, builder), {}, builder);
-    }
-    return builder.finish(ListKind::json);
-  }
+  if (is_json_lines(bare, builder)) return parse_json_lines(text, builder);
 
   builder.count_entries_not_lines();
   u64 count = 0;
   const auto add_next = [&](const Json& entry, std::optional<std::string_view> path = {}) {
     builder.move_to(++count);
+    if (count == 1 && !path) require_layout_of_entries(entry, builder);
     add_entry(entry, path, builder);
   };
   const bool is_array = bare.starts_with('[');
-  const Json top = parse(text, builder, [&](int depth, const Json& value) {
-    if (is_array && depth == 1) add_next(value);
-    return is_array && depth == 1;
+  const Json top = parse_document(text, builder, [&](JsonPath path, const Json& value) {
+    if (is_array && path.size() == 1) add_next(value);
+    return is_array && path.size() == 1;
   });
-  if (!is_array) {
-    const Json& files = top.contains("files") && top["files"].is_structured() ? top["files"] : top;
-    if (&files == &top && EntryMembers(top, builder).find("path") != nullptr) {
-      add_next(top);
-    } else {
-      for (const auto& member : files.items())
-        add_next(member.value(),
-                 files.is_object() ? std::optional<std::string_view>(member.key()) : std::nullopt);
-    }
+  if (is_array) return builder.finish(ListKind::json);
+
+  const bool has_files = top.contains("files") && top["files"].is_structured();
+  const Json& files = has_files ? top["files"] : top;
+  if (!has_files && EntryMembers(top, builder).find("path") != nullptr) {
+    add_next(top);
+  } else {
+    if (!has_files) require_layout_of_map(top, builder);
+    for (const auto& member : files.items())
+      add_next(member.value(),
+               files.is_object() ? std::optional<std::string_view>(member.key()) : std::nullopt);
   }
-  return builder.finish(ListKind::json);
+  Manifest manifest = builder.finish(ListKind::json);
+  const auto has_digest = [](const ManifestEntry& entry) { return entry.listed && entry.listed->digest; };
+  if (has_files && std::ranges::none_of(manifest.entries, has_digest))
+    require_no_digests_beside(top, builder);
+  return manifest;
 }
 
 }  // namespace falcongpu::manifest

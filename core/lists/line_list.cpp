@@ -3,7 +3,7 @@
 
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
-#include "core/lists/builder.hpp"
+#include "core/lists/parsers.hpp"
 
 namespace falcongpu::manifest {
 namespace {
@@ -43,6 +43,16 @@ std::optional<Checksum> as_fsverity(std::string_view line) {
   return Checksum{name_of(*tree), digest, line.substr(gap + 1)};
 }
 
+// sha256=DIGEST PATH.
+std::optional<Checksum> as_prefixed(std::string_view line) {
+  const std::string_view algorithm = take_until(line, '=');
+  const bool is_one = algorithm.size() <= 8 && algorithm.find_first_of(" \t(/") == kNowhere &&
+                      (lower_case(algorithm).starts_with("sha") || lower_case(algorithm) == "md5");
+  std::optional<Checksum> checksum = is_one ? as_untagged(line) : std::nullopt;
+  if (checksum) checksum->algorithm = algorithm;
+  return checksum;
+}
+
 // SHA256 (PATH) = DIGEST, or SHA2-256(PATH)= DIGEST.
 std::optional<Checksum> as_tagged(std::string_view line) {
   const std::size_t open = line.find('(');
@@ -75,6 +85,7 @@ bool add_checksum(std::string_view line, Spelling spelling, Builder& builder) {
   if (escaped) line.remove_prefix(1);
   std::optional<Checksum> checksum = as_untagged(line);
   if (!checksum) checksum = as_fsverity(line);
+  if (!checksum) checksum = as_prefixed(line);
   if (!checksum) checksum = as_tagged(line);
   if (!checksum) return false;
   if (trimmed(checksum->path) == "-")
@@ -114,9 +125,7 @@ void refuse_other_tools(std::string_view line, const Builder& builder) {
   }
 }
 
-}  // namespace
-
-Manifest parse_line_list(std::string_view text, Builder& builder) {
+Manifest parse_lines(std::string_view text, ListKind kind, Spelling of_checksums, Builder& builder) {
   Lines lines(text, builder);
   const Spelling spelling = lines.nul_separated() ? Spelling::exact : Spelling::loose;
   // One checksum line makes it a checksum list, where any other line is a fault.
@@ -129,7 +138,7 @@ Manifest parse_line_list(std::string_view text, Builder& builder) {
     const bool is_stamp = bare.starts_with("TIMESTAMP = ") && bare.find('\r') == kNowhere;
     if (bare.empty() || (!lines.nul_separated() && is_stamp)) continue;
     const bool commented = !lines.nul_separated() && bare.starts_with('#');
-    if (!commented && add_checksum(*line, spelling, builder)) {
+    if (!commented && add_checksum(*line, lines.nul_separated() ? spelling : of_checksums, builder)) {
       has_checksums = true;
     } else if (!commented || (bare.size() > 1 && std::string_view("# \t").find(bare[1]) == kNowhere)) {
       others.emplace_back(number, *line);  // "#draft#" may be a file
@@ -143,9 +152,19 @@ Manifest parse_line_list(std::string_view text, Builder& builder) {
       builder.refuse("the digest has no file name beside it");
     if (has_checksums)
       builder.refuse(concat(excerpt(line), " is not a checksum line"), Code::list_stray_line);
-    builder.add(line, spelling);
+    builder.add_bare_path(line, spelling);
   }
-  return builder.finish(ListKind::lines, has_checksums ? Digests::required : Digests::optional);
+  return builder.finish(kind, has_checksums ? Digests::required : Digests::optional);
+}
+
+}  // namespace
+
+Manifest parse_line_list(std::string_view text, Builder& builder) {
+  return parse_lines(text, ListKind::lines, Spelling::loose, builder);
+}
+
+Manifest parse_bagit(std::string_view text, Builder& builder) {
+  return parse_lines(text, ListKind::bagit, Spelling::percent_encoded, builder);
 }
 
 }  // namespace falcongpu::manifest

@@ -5,44 +5,47 @@
 #include "core/base/text.hpp"
 #include "core/files/paths.hpp"
 #include "core/formats/names.hpp"
+#include "core/lists/clear_signed.hpp"
+#include "core/lists/decompress.hpp"
+#include "core/lists/other_formats.hpp"
+#include "core/lists/parsers.hpp"
+#include "core/lists/xml.hpp"
 
 namespace falcongpu {
 namespace {
 
-struct Unsupported {
-  std::string_view start;
-  std::string_view what;
-  Code code;
-};
-
-constexpr std::array<Unsupported, 18> kUnsupported = {{
-    {"\x28\xb5\x2f\xfd", "compressed with zstd", Code::list_compressed},
-    {"\x04\x22\x4d\x18", "compressed with lz4", Code::list_compressed},
-    {"BZh91AY", "compressed with bzip2", Code::list_compressed},
-    {"PK\x03\x04", "a zip archive", Code::list_compressed},
-    {"-----BEGIN PGP", "wrapped in an OpenPGP signature", Code::list_openpgp},
-    {"untrusted comment:", "a signify or minisign file", Code::list_signify},
-    {R"({"format":"falcongpu/)", "a falcongpu signature or bundle", Code::list_is_bundle},
-    {"<", "XML or HTML", Code::list_foreign},
-    {"```", "Markdown", Code::list_markdown},
-    {"// ", "JSON with comments", Code::list_comments},
-    {"%%%% HASHDEEP", "hashdeep output", Code::list_foreign},
-    {"#mtree", "an mtree specification", Code::list_foreign},
-    {"; Generated", "an SFV list, whose CRC is too weak to sign", Code::list_foreign},
-    {"Algorithm ", "PowerShell's Get-FileHash table", Code::list_foreign},
-    {R"("Algorithm",)", "PowerShell's CSV", Code::list_foreign},
-    {"#TYPE ", "PowerShell's CSV", Code::list_foreign},
-    {"SHA256 hash of ", "certutil output", Code::list_foreign},
-    {"Manifest-Version:", "a JAR manifest", Code::list_foreign},
-}};
-
 using GivenRoot = std::optional<std::string>;
 
-bool is_text(std::string_view text) { return text.find('\0') == std::string_view::npos; }
-bool is_json(std::string_view text) {
-  return is_text(text) && (trimmed(text).starts_with('[') || trimmed(text).starts_with('{'));
+bool is_text(const ListSample& sample) { return sample.start.find('\0') == std::string_view::npos; }
+bool is_json(const ListSample& sample) {
+  return is_text(sample) &&
+         (trimmed(sample.start).starts_with('[') || trimmed(sample.start).starts_with('{'));
 }
-bool is_debian(std::string_view text) { return is_text(text) && manifest::looks_like_debian(text); }
+bool is_debian(const ListSample& sample) {
+  return is_text(sample) && manifest::looks_like_debian(sample.start);
+}
+bool is_repomd(const ListSample& sample) { return manifest::root_element_of(sample.start) == "repomd"; }
+bool is_rpm_primary(const ListSample& sample) {
+  return manifest::root_element_of(sample.start) == "metadata" &&
+         sample.start.find("linux.duke.edu/metadata/common") != std::string_view::npos;
+}
+bool is_oci(const ListSample& sample) {
+  return sample.json.has("schemaVersion") && sample.json.has("manifests");
+}
+
+bool is_conda(const ListSample& sample) {
+  const manifest::Outline& json = sample.json;
+  const bool has_mark = json.has_part("info") || json.has("repodata_version") ||
+                        sample.start.find(R"(.tar.bz2")") != std::string_view::npos;
+  return !json.has_part("files") &&
+         (json.has_part("packages.conda") || (json.has_part("packages") && has_mark));
+}
+
+// Its content is that of any checksum list.
+bool is_bagit(const ListSample& sample) {
+  const std::string_view name = index_name(sample.file_name);
+  return (name.starts_with("manifest-") || name.starts_with("tagmanifest-")) && name.ends_with(".txt");
+}
 
 ListRoot root_or_own_folder(const std::string& path, const GivenRoot& root) {
   return {as_prefix(root.value_or(folder_of(path)))};
@@ -54,29 +57,84 @@ ListRoot own_folder_within_root(const std::string& path, const GivenRoot& root) 
   return inside ? ListRoot{as_prefix(*root), as_prefix(*inside)} : ListRoot{as_prefix(folder_of(path))};
 }
 
+// The start of `path`, before the part that `whole` has from `at` on. Messages then keep the user's spelling.
+std::string prefix_before(const std::string& path, const std::string& whole, std::size_t at) {
+  const std::string_view inside = std::string_view(whole).substr(at);
+  return is_suffix_of(inside, path) ? path.substr(0, path.size() - inside.size()) : whole.substr(0, at);
+}
+
 ListRoot root_or_above_dists(const std::string& path, const GivenRoot& root) {
+  if (root) return {as_prefix(*root)};
   const std::string whole = absolute_path(path);
   const std::size_t dists = whole.rfind("/dists/");
-  if (root || dists == std::string::npos) return root_or_own_folder(path, root);
-  const std::string_view inside = std::string_view(whole).substr(dists + 1);
-  const bool spelled_out = is_suffix_of(inside, path);  // then messages keep the user's own path
-  return {spelled_out ? path.substr(0, path.size() - inside.size()) : whole.substr(0, dists + 1)};
+  if (dists == std::string::npos) return {as_prefix(folder_of(path)), "", folder_of(path)};
+  const std::string folder = folder_of(whole);
+  const bool is_flat = !last_component(folder).starts_with("binary-") && last_component(folder) != "source";
+  return {prefix_before(path, whole, dists + 1), "", is_flat ? GivenRoot(folder_of(path)) : std::nullopt};
 }
 
-bool lists_packages(std::string_view name) {
-  const std::string_view last = last_component(index_name(name));
-  return last == "Packages" || last == "Sources";
+ListRoot root_or_above_repodata(const std::string& path, const GivenRoot& root) {
+  const std::string whole = absolute_path(path);
+  const std::string folder = folder_of(whole);
+  if (root || last_component(folder) != "repodata") return root_or_own_folder(path, root);
+  return {prefix_before(path, whole, folder.rfind('/') + 1)};
 }
 
-constexpr std::array<ListFormat, 4> kListFormats = {{
+constexpr auto kListFormats = std::to_array<ListFormat>({
+    {.kind = ListKind::rpm_repomd,
+     .detect = is_repomd,
+     .parse = manifest::parse_repomd,
+     .root = root_or_above_repodata,
+     .children = ListKind::rpm_primary,
+     .decompresses = true,
+     .lists_metadata = true},
+    {.kind = ListKind::rpm_primary,
+     .detect = is_rpm_primary,
+     .parse = manifest::parse_rpm_primary,
+     .root = root_or_above_repodata,
+     .decompresses = true},
+    {ListKind::oci, is_oci, manifest::parse_oci, root_or_own_folder, ListKind::oci},
+    {ListKind::conda, is_conda, manifest::parse_conda, root_or_own_folder},
     {ListKind::json, is_json, manifest::parse_json_list, root_or_own_folder},
-    {ListKind::debian_release, is_debian, manifest::parse_debian, own_folder_within_root, lists_packages,
-     ListKind::debian_packages},
+    {.kind = ListKind::debian_release,
+     .detect = is_debian,
+     .parse = manifest::parse_debian,
+     .root = own_folder_within_root,
+     .children = ListKind::debian_packages,
+     .lists_metadata = true,
+     .has_forms = true},
     {ListKind::debian_packages, is_debian, manifest::parse_debian, root_or_above_dists},
-    {ListKind::lines, [](std::string_view) { return true; }, manifest::parse_line_list, root_or_own_folder},
-}};
+    {ListKind::bagit, is_bagit, manifest::parse_bagit, root_or_own_folder},
+    {ListKind::lines, [](const ListSample&) { return true; }, manifest::parse_line_list, root_or_own_folder},
+});
+
+Manifest parse_as(const ListFormat& format, std::string_view content, manifest::Builder& builder) {
+  if (format.decompresses) return format.parse(content, builder);
+  const std::optional<std::string> unpacked = manifest::decompress(content, builder);
+  return format.parse(without_bom(unpacked ? *unpacked : content), builder);
+}
+
+std::string start_of_text(std::string_view content, const manifest::Builder& builder) {
+  std::string start;
+  manifest::for_each_piece(content, builder, [&start](std::string_view piece) {
+    start = without_bom(piece);
+    return false;
+  });
+  return start;
+}
+
+Manifest detect_and_parse(std::string_view content, std::string_view start, const std::string& origin,
+                          manifest::Builder& builder) {
+  const ListSample sample = {last_component(origin), start, manifest::Outline(start)};
+  const ListFormat& format =
+      *std::ranges::find_if(kListFormats, [&sample](const ListFormat& each) { return each.detect(sample); });
+  if (!format.decompresses) manifest::refuse_other_formats(sample, builder);
+  return parse_as(format, content, builder);
+}
 
 }  // namespace
+
+std::span<const ListFormat> list_formats() { return kListFormats; }
 
 const ListFormat& format_of(ListKind kind) {
   return *std::ranges::find(kListFormats, kind, &ListFormat::kind);
@@ -86,29 +144,26 @@ ListRoot root_of_list(const std::string& path, ListKind kind, const GivenRoot& r
   return descriptor_named(path) ? ListRoot{as_prefix(root.value_or("."))} : format_of(kind).root(path, root);
 }
 
-std::string_view index_name(std::string_view name) {
-  for (const std::string_view ending : {".gz", ".xz", ".bz2", ".lzma", ".lz4", ".zst"}) {
-    if (name.ends_with(ending)) return name.substr(0, name.size() - ending.size());
-  }
-  return name;
+Manifest parse_manifest(std::string_view content, const std::string& origin) {
+  manifest::Builder builder(origin);
+  const std::string start = start_of_text(content, builder);
+  if (!trimmed(start).starts_with(kClearSignedStart))
+    return detect_and_parse(content, start, origin, builder);
+  const std::optional<std::string> unpacked = manifest::decompress(content, builder);
+  const std::optional<std::string> text = text_of_clear_signed(unpacked ? *unpacked : content);
+  if (!text)
+    builder.refuse("the OpenPGP message is cut short or damaged, or has other text after it",
+                   Code::list_damaged);
+  Manifest list = detect_and_parse(*text, start_of_text(*text, builder), origin, builder);
+  list.was_clear_signed = true;
+  return list;
 }
 
-Manifest parse_manifest(std::string_view content, const std::string& origin) {
-  using namespace manifest;
-  Builder builder(origin);
-  const std::optional<std::string> unpacked = decompress(content, builder);
-  const std::string_view text = without_bom(unpacked ? *unpacked : content);
-  if (looks_like_utf16(text)) builder.refuse("the file is UTF-16; save it as UTF-8", Code::list_utf16);
-  const std::string_view bare = trimmed(text);
-  if (bare.substr(0, 4096).find("PRIVATE KEY-----") !=
-      std::string_view::npos)  // or its lines would be reported as names
-    builder.refuse("this is a secret key, not a list", Code::list_is_key);
-  for (const Unsupported& form : kUnsupported) {
-    if (bare.starts_with(form.start))
-      builder.refuse(concat("this is ", form.what, ", which is not read as a list"), form.code);
-  }
-  const auto detects = [text](const ListFormat& format) { return format.detect(text); };
-  return std::ranges::find_if(kListFormats, detects)->parse(text, builder);
+Manifest parse_index(std::string_view content, const std::string& origin, ListKind kind) {
+  manifest::Builder builder(origin);
+  // Blobs are many and never compressed, so they must not each be a bomb.
+  return kind == ListKind::oci ? manifest::parse_oci(content, builder)
+                               : parse_as(format_of(kind), content, builder);
 }
 
 }  // namespace falcongpu

@@ -1,7 +1,7 @@
 // The table of list formats: how each is recognised and read, where its entries lie, and what it leads to.
 #pragma once
 
-#include "core/lists/builder.hpp"
+#include "core/lists/json_document.hpp"
 
 namespace falcongpu {
 
@@ -9,29 +9,38 @@ namespace falcongpu {
 struct ListRoot {
   std::string prefix;
   std::string name_prefix = {};
+  // A flat Debian index's own folder. Its paths may also start there, or at a folder above it.
+  std::optional<std::string> flat_folder = {};
+};
+
+// What a format is recognised by.
+struct ListSample {
+  std::string_view file_name;
+  std::string_view start;  // of the text
+  manifest::Outline json;
 };
 
 struct ListFormat {
   ListKind kind;
   // The first format that detects a text parses it. The parser may find it to be of a sibling kind.
-  bool (*detect)(std::string_view text);
+  bool (*detect)(const ListSample& sample);
   Manifest (*parse)(std::string_view text, manifest::Builder& builder);
   // For a list at that path, and the root that the user gave, if any.
   ListRoot (*root)(const std::string& path, const std::optional<std::string>& root);
-  // Which entries are lists themselves, and of what kind. Such a list's entries may come in several
-  // compressed forms, of which one is enough.
-  bool (*is_child)(std::string_view name) = nullptr;
-  ListKind children = ListKind::lines;
+  std::optional<ListKind> children = {};  // the kind of its entries that are indexes
+  bool decompresses = false;              // as it parses, so that the text is never whole
+  bool lists_metadata = false;            // and only its indexes list packages
+  bool has_forms = false;                 // an entry comes in several compressions, of which one is enough
 };
 
+std::span<const ListFormat> list_formats();
 const ListFormat& format_of(ListKind kind);
 
 ListRoot root_of_list(const std::string& path, ListKind kind, const std::optional<std::string>& root);
 
-// An index's name without the ending that its compression gave it.
-std::string_view index_name(std::string_view name);
-
-// Throws an Error that names `origin`, the line and the cause.
+// These throw an Error that names `origin`, the line and the cause.
 Manifest parse_manifest(std::string_view content, const std::string& origin);
+// For one that another list says is of that kind.
+Manifest parse_index(std::string_view content, const std::string& origin, ListKind kind);
 
 }  // namespace falcongpu

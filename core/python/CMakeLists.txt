@@ -21,5 +21,6 @@ install(DIRECTORY "${FALCONGPU_BUILT}/notices/" DESTINATION "${SKBUILD_METADATA_
 
 # auditwheel adds these to the wheel.
 include(../../cli/notices.cmake)
-falcongpu_gather_notices("${PROJECT_BINARY_DIR}/notices" libssl-dev liblzma-dev)
+falcongpu_gather_notices("${PROJECT_BINARY_DIR}/notices" libssl-dev liblzma-dev libbz2-dev libzstd-dev libexpat1-dev
+                         libutf8proc-dev)
 install(DIRECTORY "${PROJECT_BINARY_DIR}/notices/" DESTINATION "${SKBUILD_METADATA_DIR}/licenses" COMPONENT wheel)

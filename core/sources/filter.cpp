@@ -74,10 +74,11 @@ std::optional<Skip> Filter::reason_to_skip(const std::string& path, std::string_
                                            Stem stem) const {
   const bool listed = origin == Origin::listed;
   const bool our_ending = !ending_.empty() && name.ends_with(ending_);
+  const bool walked = !listed && origin != Origin::operand;  // and so in no excluded folder
+  const bool excluded = walked ? exclusions_.matches(name) : exclusions_.covers(name);
   if (our_ending && stem == Stem::checked)
     return in_shard(name.substr(0, name.size() - ending_.size())) ? Skip::signature_file : Skip::other_shard;
-  const bool walked = !listed && origin != Origin::operand;  // and so in no excluded folder
-  if (walked ? exclusions_.matches(name) : exclusions_.covers(name)) return Skip::excluded;
+  if (excluded) return Skip::excluded;
   const std::optional<Skip> output = output_at(path);
   if (output == Skip::bundle && options_.intent == Intent::sign &&
       !walked) {  // a glob or a list may name an old bundle
@@ -121,6 +122,13 @@ bool Filter::admit(const Entry& file, Skips& skips) const {
   skip(file.name(), Skip::other_shard, skips);
   skips.other_shards_have_files = true;
   return false;
+}
+
+void Filter::tell_of_matches(Skips& skips) const {
+  const std::vector<std::string>& patterns = scope_.selection.excludes;
+  for (std::size_t at = 0; at < patterns.size(); ++at) {
+    if (exclusions_.has_matched(at)) skips.matching_patterns.insert(patterns[at]);
+  }
 }
 
 void Filter::sift(Entries entries, Listing& listing) const {

@@ -34,6 +34,8 @@ class Filter {
   bool admit(const Entry& file, Skips& skips) const;
   // All of that, for entries that are sorted by name.
   void sift(Entries entries, Listing& listing) const;
+  // Adds the patterns that have matched a name so far.
+  void tell_of_matches(Skips& skips) const;
 
  private:
   struct Output {

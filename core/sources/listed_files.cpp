@@ -1,7 +1,6 @@
 #include "core/sources/listed_files.hpp"
 
 #include <algorithm>
-#include <set>
 
 #include "core/base/text.hpp"
 #include "core/files/paths.hpp"
@@ -12,32 +11,162 @@
 namespace falcongpu {
 namespace {
 
-// why_skip(entry) gives nothing for those that stay. It sees them all still in place.
-template <class Why>
-void skip_where(Entries& entries, Skips& skips, Why why_skip) {
+// A Release lists itself under that name, also where it is read as InRelease. Its twin is compared by text.
+bool is_twin_of_release(std::string_view name, std::string_view own_name, bool is_verified) {
+  if (folder_of(name) != folder_of(own_name)) return false;
+  const std::pair names(last_component(own_name), last_component(name));
+  return (names.first == "InRelease" && names.second == "Release") ||
+         (is_verified && names.first == "Release" && names.second == "InRelease");
+}
+
+// Their listed digests cannot be right. Only the name tells them, since a link could give any file the list's
+// own path.
+void skip_own_entries(Entries& entries, const std::string& list_path, ListKind kind, const ListRoot& root,
+                      const Scope& scope, Skips& skips, Warnings& warnings) {
+  const auto name_of_path = [&root](const std::string& path) {
+    return descriptor_named(path) ? std::nullopt : relative_to(root.prefix, path);
+  };
+  const std::optional<std::string> own_name = name_of_path(list_path);
+  if (!own_name) return;
+  const bool is_verified = !scope.selection.manifest;
+  const std::optional<std::string> verified_by =
+      is_verified ? name_of_path(scope.layout.signature.value_or(concat(list_path, kSidecarEnding)))
+                  : std::nullopt;
+  skip_where(entries, skips, [&](const Entry& entry) -> std::optional<Skip> {
+    if (!entry.has_listed_digest()) return std::nullopt;
+    const bool is_twin =
+        kind == ListKind::debian_release && is_twin_of_release(entry.name(), *own_name, is_verified);
+    const bool is_list = entry.name() == *own_name || is_twin;
+    if (!is_list && entry.name() != verified_by &&
+        (without_signature_ending(entry.name()) != *own_name ||
+         (is_present(entry.path) && !parses_as_signature(entry.path))))
+      return std::nullopt;
+    warnings.note(concat("passed over the entry of ", list_path, " for ",
+                         is_list ? "itself" : "its own signature", ", since that digest cannot be right"));
+    if (entry.name() == verified_by) skips.signature_files = 0;  // it has one place
+    const bool is_among_files = is_verified && is_list && (!is_twin || is_present(entry.path));
+    return is_among_files ? Skip::none : Skip::list;
+  });
+}
+
+// One such line could be a file's name, but not all of them if there is no such file.
+void refuse_digests_taken_for_names(const Manifest& manifest, const std::string& list_path,
+                                    const std::string& start) {
+  const ManifestEntry* first = nullptr;
+  for (const ManifestEntry& entry : manifest.entries) {
+    if (!entry.may_be_other_text) continue;
+    if (is_present(start + entry.name) || (entry.literal_name && is_present(start + *entry.literal_name)))
+      return;
+    if (first == nullptr || entry.line < first->line) first = &entry;
+  }
+  if (first == nullptr) return;
+  throw Error(
+      Code::list_foreign,
+      concat(name_of_input(list_path), manifest.kind == ListKind::json ? "" : concat(":", first->line), ": ",
+             excerpt(first->name), " holds a digest, in a layout that is not read as a list"));
+}
+
+// Where a flat Debian index's path may start, and does. apt is told that, but the index does not say.
+std::vector<std::string> starts_of(const std::string& name, const std::string& usual,
+                                   const std::string& folder) {
+  std::vector<std::string> starts = {usual, folder};
+  for (std::size_t end = 0; (end = name.find('/', end) + 1) != 0;) {
+    if (is_suffix_of(std::string_view(name).substr(0, end), folder))
+      starts.push_back(folder.substr(0, folder.size() - end));
+  }
+  if (starts.size() == 2 && usual == folder) return {usual};
+  std::ranges::sort(starts);
+  starts.erase(std::unique(starts.begin(), starts.end()), starts.end());
+  std::erase_if(starts, [&name](const std::string& start) { return !is_present(start + name); });
+  return starts;
+}
+
+// The tree must not choose between two readings of a name, so each that exists gets an entry.
+class Readings {
+ public:
+  Readings(const std::string& list_path, const ListRoot& root, bool files_are_here, Warnings& warnings)
+      : list_path_(list_path), root_(root), files_are_here_(files_are_here), warnings_(warnings) {
+    if (!root.flat_folder || !files_are_here) return;
+    flat_folder_ = as_prefix(absolute_path(*root.flat_folder));
+    usual_start_ = as_prefix(absolute_path(start_));
+  }
+
+  Entries of(Manifest manifest, Skips& skips) {
+    files_.reserve(manifest.entries.size());
+    for (ManifestEntry& entry : manifest.entries) {
+      if (entry.is_folder) {
+        skips.named.push_back({root_.name_prefix + entry.name, Skip::folder});
+      } else if (entry.literal_name) {
+        add_either(entry, manifest.entries);
+      } else {
+        add(entry.name, std::move(entry.listed));
+      }
+    }
+    return std::move(files_);
+  }
+
+ private:
+  void add(const std::string& name, std::unique_ptr<Listed> listed) {
+    const std::vector<std::string> starts =
+        flat_folder_ && listed ? starts_of(name, usual_start_, *flat_folder_) : std::vector<std::string>();
+    for (const std::string& start : starts)
+      files_.emplace_back((start == usual_start_ ? start_ : start) + name, name.size(), Origin::listed)
+          .listed = listed->copy();
+    if (starts.empty())
+      files_.emplace_back(start_ + name, root_.name_prefix.size() + name.size(), Origin::listed).listed =
+          std::move(listed);
+  }
+
+  void add_either(ManifestEntry& entry, const std::vector<ManifestEntry>& all) {
+    using Spellings = std::pair<std::string_view, std::string_view>;
+    const auto spellings = [](const ManifestEntry& each) {
+      return Spellings(each.name, each.literal_name ? *each.literal_name : each.name);
+    };
+    const std::string& literal = *entry.literal_name;
+    if (std::ranges::binary_search(all, Spellings(entry.name, entry.name), {}, spellings))
+      return add(literal, std::move(entry.listed));
+    const bool has_literal = is_present(start_ + literal);
+    if (has_literal && !is_present(start_ + entry.name)) return add(literal, std::move(entry.listed));
+    if (has_literal && !std::ranges::binary_search(all, literal, {}, &ManifestEntry::name))
+      add(literal, entry.listed ? entry.listed->copy() : nullptr);
+    if (!has_literal && !files_are_here_) {
+      warnings_.add({Code::list_ambiguous_name, concat(name_of_input(list_path_), ":", entry.line, ": took ",
+                                                       excerpt(literal), " to mean ", excerpt(entry.name))});
+    }
+    add(entry.name, std::move(entry.listed));
+  }
+
+  const std::string& list_path_;
+  const ListRoot& root_;
+  bool files_are_here_;
+  Warnings& warnings_;
+  const std::string start_ = root_.prefix + root_.name_prefix;
+  std::optional<std::string> flat_folder_;  // these two are absolute
+  std::string usual_start_;
+  Entries files_;
+};
+
+}  // namespace
+
+std::string read_manifest_bytes(const std::string& path) {
+  const NamedInput input(path, NamedPipes::refuse);
+  std::string content;
+  if (input.known_size() <= kLargestManifest) content.reserve(input.known_size() + (1 << 17));  // never moved
+  if (input.known_size() > kLargestManifest || !input.read_up_to(kLargestManifest, content))
+    throw Error(Code::list_too_large, input.name() + " is larger than 512 MiB");
+  return content;
+}
+
+void skip_where(Entries& entries, Skips& skips,
+                const std::function<std::optional<Skip>(const Entry&)>& why_skip) {
   std::vector<bool> skipped(entries.size());
   for (std::size_t at = 0; at < entries.size(); ++at) {
     const std::optional<Skip> why = why_skip(entries[at]);
-    if (why) skips.named.push_back({std::string(entries[at].name()), *why});
+    if (why && why != Skip::none) skips.named.push_back({std::string(entries[at].name()), *why});
     skipped[at] = why.has_value();
   }
   std::erase_if(entries, [&](const Entry& entry) {
     return skipped[static_cast<std::size_t>(&entry - entries.data())];
-  });
-}
-
-// Excluded forms do not count as there, or excluding the only one would excuse all that it lists.
-void skip_absent_forms(Entries& indexes, const Filter& filter, Skips& skips) {
-  std::set<std::string> covered;
-  for (const Entry& file : indexes) {
-    if (!filter.exclusions().covers(file.name()) && is_present(file.path))
-      covered.emplace(index_name(file.name()));
-  }
-  // Where no form is there, the first stays, to be reported missing.
-  skip_where(indexes, skips, [&](const Entry& file) {
-    const bool stays = filter.exclusions().covers(file.name()) || is_present(file.path) ||
-                       covered.emplace(index_name(file.name())).second;
-    return stays ? std::nullopt : std::optional(Skip::other_form);
   });
 }
 
@@ -61,111 +190,28 @@ void set_folders_aside(Entries& entries, const Filter& filter, Listing& listing)
   std::erase_if(entries, [](const Entry& entry) { return entry.skip_unless_named.has_value(); });
 }
 
-// Their listed digests cannot be right. Only the name tells them, since a link could give any file the list's
-// own path.
-void skip_own_entries(Entries& entries, const std::string& list_path, const ListRoot& root,
-                      const Filter& filter, Skips& skips) {
-  const std::optional<std::string> own_name =
-      descriptor_named(list_path) ? std::nullopt : relative_to(root.prefix, list_path);
-  if (!own_name) return;
-  const bool sidecar_was_verified = !filter.scope().selection.manifest;
-  if (sidecar_was_verified)  // and so the list is among the files already
-    std::erase_if(entries,
-                  [&](const Entry& entry) { return entry.has_listed_digest() && entry.name() == *own_name; });
-  skip_where(entries, skips, [&](const Entry& entry) {
-    const auto is_its_signature = [&] {
-      return without_signature_ending(entry.name()) == *own_name &&
-             ((sidecar_was_verified && entry.path.ends_with(kSidecarEnding)) || !is_present(entry.path) ||
-              parses_as_signature(entry.path));
-    };
-    const bool own = entry.has_listed_digest() && (entry.name() == *own_name || is_its_signature());
-    if (own && sidecar_was_verified && entry.name() == concat(*own_name, kSidecarEnding))
-      skips.signature_files = 0;  // it has one place
-    return own ? std::optional(Skip::list) : std::nullopt;
-  });
-}
-
-// The tree must not choose between two readings of a name, so each that exists gets an entry.
-Entries readings_of(Manifest manifest, const std::string& list_path, const ListRoot& root,
-                    bool files_are_here, Warnings& warnings) {
-  const std::string start = root.prefix + root.name_prefix;
-  Entries files;
-  files.reserve(manifest.entries.size());
-  const auto add = [&](const std::string& name, std::unique_ptr<Listed> listed) {
-    files.emplace_back(start + name, root.name_prefix.size() + name.size(), Origin::listed).listed =
-        std::move(listed);
-  };
-  const auto is_listed_as_written = [&entries = manifest.entries](const std::string& name) {
-    using Readings = std::pair<std::string_view, std::string_view>;
-    return std::ranges::binary_search(entries, Readings(name, name), {}, [](const ManifestEntry& entry) {
-      return Readings(entry.name, entry.literal_name ? *entry.literal_name : entry.name);
-    });
-  };
-  for (ManifestEntry& entry : manifest.entries) {
-    if (!entry.literal_name) {
-      add(entry.name, std::move(entry.listed));
-    } else if (is_listed_as_written(entry.name)) {
-      add(*entry.literal_name, std::move(entry.listed));
-    } else if (is_present(start + *entry.literal_name)) {
-      if (is_present(start + entry.name)) add(entry.name, entry.listed ? entry.listed->copy() : nullptr);
-      add(*entry.literal_name, std::move(entry.listed));
-    } else {
-      if (!files_are_here) {
-        warnings.add({Code::list_ambiguous_name,
-                      concat(list_path, ":", entry.line, ": took ", excerpt(*entry.literal_name), " to mean ",
-                             excerpt(entry.name))});
-      }
-      add(entry.name, std::move(entry.listed));
-    }
-  }
-  return files;
-}
-
-}  // namespace
-
-std::string read_manifest_bytes(const std::string& path) {
-  const NamedInput input(path, NamedPipes::refuse);
-  std::string content;
-  if (input.known_size() > kLargestManifest || !input.read_up_to(kLargestManifest, content))
-    throw Error(Code::list_too_large, input.name() + " is larger than 512 MiB");
-  return content;
-}
-
 void drop_repeats(Entries& entries) {
+  // The one that is kept is the one of which most is known.
+  std::ranges::stable_partition(entries, &Entry::is_index);
+  std::ranges::stable_partition(entries, [](const Entry& entry) { return entry.settled != nullptr; });
   sort_by_name(entries);
   const auto say_the_same = [](const Entry& a, const Entry& b) {
-    return a.name() == b.name() && (a.listed && b.listed ? *a.listed == *b.listed : !a.listed && !b.listed);
+    return a.name() == b.name() && a.path == b.path &&
+           (a.listed && b.listed ? *a.listed == *b.listed : !a.listed && !b.listed);
   };
   entries.erase(std::unique(entries.begin(), entries.end(), say_the_same), entries.end());
 }
 
 Entries entries_of_list(Manifest manifest, const std::string& list_path, const ListRoot& root,
                         const Filter& filter, Skips& skips, const Context& context) {
-  const bool files_are_here = filter.options().files_are_here;
-  const bool lists_indexes = format_of(manifest.kind).is_child != nullptr;
-  Entries entries = readings_of(std::move(manifest), list_path, root, files_are_here, context.warnings);
+  const ListKind kind = manifest.kind;
+  refuse_digests_taken_for_names(manifest, list_path, root.prefix + root.name_prefix);
+  Entries entries = Readings(list_path, root, filter.options().files_are_here, context.warnings)
+                        .of(std::move(manifest), skips);
   drop_repeats(entries);
   require_report_unlisted(filter.scope().report, entries, context.threads);
-  skip_own_entries(entries, list_path, root, filter, skips);
-  if (files_are_here && lists_indexes) skip_absent_forms(entries, filter, skips);
+  skip_own_entries(entries, list_path, kind, root, filter.scope(), skips, context.warnings);
   return entries;
-}
-
-void add_manifest(const Filter& filter, Listing& listing, const Context& context) {
-  const Selection& selection = filter.scope().selection;
-  const std::string path = selection.manifest.value_or("-");
-  Manifest manifest = parse_manifest(read_manifest_bytes(path), path == "-" ? "standard input" : path);
-  const ListRoot root = root_of_list(path, manifest.kind, selection.root);
-  Entries entries = entries_of_list(std::move(manifest), path, root, filter, listing.skips, context);
-  if (std::ranges::none_of(entries, &Entry::has_listed_digest)) {
-    if (!filter.options().files_are_here && !entries.empty()) {
-      throw Error(Code::list_without_digests,
-                  path + " lists paths without digests, so without the files there is nothing to sign");
-    }
-    set_folders_aside(entries, filter, listing);
-  }
-  listing.root_prefix = root.prefix;
-  filter.sift(std::move(entries), listing);
 }
 
 }  // namespace falcongpu

@@ -5,9 +5,10 @@
 #include "core/base/text.hpp"
 #include "core/files/output.hpp"
 #include "core/files/paths.hpp"
-#include "core/sources/listed_files.hpp"
+#include "core/sources/list_chain.hpp"
 #include "core/sources/report_place.hpp"
 #include "core/sources/tree_files.hpp"
+#include "core/sources/tree_links.hpp"
 
 namespace falcongpu {
 namespace {
@@ -18,7 +19,11 @@ std::string name_in_root(const std::string& root, const std::string& path) {
   return std::move(*name);
 }
 
-Entry file_operand(const std::string& path, const Selection& selection) {
+Entry file_operand(const std::string& path, const Scope& scope) {
+  const Selection& selection = scope.selection;
+  const bool needs_place_beside = !scope.layout.ending().empty() && !scope.layout.signature;
+  if (path == "-" ? !is_present(path) : descriptor_named(path) && needs_place_beside)
+    throw Error(Code::special_file, concat(name_of_input(path), " is a stream, not a file with a name"));
   const std::string name =
       selection.root ? name_in_root(*selection.root, path) : std::string(last_component(path));
   if (fault_in_name(name)) throw Error(Code::absent, "there is no file or folder " + excerpt(path));
@@ -47,7 +52,7 @@ void add_operands(const Filter& filter, Listing& listing, const Context& context
   Entries operands;
   for (const std::string& path : selection.paths) {
     if (!is_folder(path)) {
-      operands.push_back(file_operand(path, selection));
+      operands.push_back(file_operand(path, filter.scope()));
       continue;
     }
     require_shard_outputs_outside(filter.scope(), path);
@@ -112,6 +117,11 @@ bool leads_out_of_tree(const Selection& selection, const std::string& output) {
   });
 }
 
+void require_sense(const Scope& scope) {
+  if (scope.selection.follows_links && (scope.layout.beside != Beside::nothing || scope.selection.manifest))
+    throw Error(Code::usage, "links are followed only in folders, and for a bundle without sidecars");
+}
+
 void require_root_folder(const Selection& selection) {
   if (selection.root && !is_folder(*selection.root))
     throw Error(Code::root_not_folder, concat("the root ", *selection.root, " is not a folder"));
@@ -122,10 +132,12 @@ void Skips::absorb(Skips&& more) {
   unnamed += more.unnamed;
   signature_files += more.signature_files;
   other_shards_have_files |= more.other_shards_have_files;
+  matching_patterns.merge(more.matching_patterns);
 }
 
 Listing list_entries(const Scope& scope, const ListingOptions& options, const Context& context) {
   const std::string& bundle = scope.layout.bundle;
+  require_sense(scope);
   if (options.files_are_here) require_root_folder(scope.selection);
   if (options.intent == Intent::sign && leads_out_of_tree(scope.selection, bundle))
     throw Error(Code::bundle_link_leaves_tree,
@@ -136,6 +148,8 @@ Listing list_entries(const Scope& scope, const ListingOptions& options, const Co
   scope.selection.manifest ? add_manifest(filter, listing, context) : add_operands(filter, listing, context);
   put_in_order(listing.entries, context.threads);
   require_signatures_apart_from_outputs(scope, listing.entries);
+  if (!scope.selection.follows_links) warn_of_uncovered_targets(listing.entries, listing, filter, context);
+  filter.tell_of_matches(listing.skips);
   options.on_growth(listing.entries.size());
   return listing;
 }

@@ -14,6 +14,7 @@ struct Selection {
   std::optional<std::string> root;
   std::vector<std::string> excludes;
   std::optional<Shard> shard;
+  bool follows_links = false;  // that a walk meets
 };
 
 // Those, and the job's own files, which may lie among them.
@@ -42,6 +43,7 @@ struct Skips {
   u64 unnamed = 0;  // of other shards, where no report will show them
   u64 signature_files = 0;
   bool other_shards_have_files = false;
+  std::set<std::string> matching_patterns;  // of those to exclude
 
   [[nodiscard]] u64 count() const { return named.size() + unnamed; }
   void absorb(Skips&& more);
@@ -56,6 +58,7 @@ struct Listing {
   std::vector<std::string> temporaries;
   std::vector<std::string> whole_folders;  // name prefixes, sorted, where a bundle must match exactly
   std::optional<std::string> root_prefix;  // what comes before names on disk, unless all are loose
+  bool has_unread_index = false;
 };
 
 // Its entries are sorted by name.
@@ -64,6 +67,9 @@ Listing list_entries(const Scope& scope, const ListingOptions& options, const Co
 // An output's link is followed, since the user named it, unless it lies in a tree, where it may be a
 // stranger's.
 bool leads_out_of_tree(const Selection& selection, const std::string& output);
+
+// Throws if the selection does not go with the layout.
+void require_sense(const Scope& scope);
 
 void require_root_folder(const Selection& selection);
 

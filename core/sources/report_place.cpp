@@ -27,11 +27,13 @@ bool is_free_for_report(const std::string& path) {
 }
 
 bool could_be_listed(const Scope& scope, const std::string& list_path) {
-  const std::array roots = {root_of_list(list_path, ListKind::debian_packages, {}).prefix,
-                            root_of_list(list_path, ListKind::lines, scope.selection.root).prefix};
-  return std::ranges::any_of(roots, [&report = scope.report](const std::string& root) {
-    return relative_to(root, report) || really_lies_in(root, report);
-  });
+  const auto holds_report = [&report = scope.report](const ListRoot& root) {
+    return relative_to(root.prefix, report) || really_lies_in(root.prefix, report);
+  };
+  return holds_report(root_of_list(list_path, ListKind::lines, scope.selection.root)) ||
+         std::ranges::any_of(list_formats(), [&](const ListFormat& format) {
+           return holds_report(root_of_list(list_path, format.kind, {}));
+         });
 }
 
 void require_report_unlisted(const std::string& report, const Entries& listed, unsigned threads) {

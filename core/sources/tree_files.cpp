@@ -4,8 +4,10 @@
 #include <map>
 
 #include "core/entries/worklist.hpp"
+#include "core/files/look_alikes.hpp"
 #include "core/files/paths.hpp"
 #include "core/files/walk.hpp"
+#include "core/sources/tree_links.hpp"
 #include "core/stores/signature_files.hpp"
 
 namespace falcongpu {
@@ -19,8 +21,9 @@ struct Found {
 
 class FolderScan {
  public:
-  FolderScan(const Folder& folder, std::size_t root_size, const Filter& filter)
+  FolderScan(const Folder& folder, std::size_t root_size, const Filter& filter, LinkFollower* follower)
       : folder_(folder),
+        follower_(follower),
         root_size_(root_size),
         filter_(filter),
         layout_(filter.scope().layout),
@@ -50,8 +53,8 @@ class FolderScan {
     return static_cast<std::size_t>(&entry - folder_.entries.data());
   }
   [[nodiscard]] Entry item_for(const std::string& path, EntryType type = EntryType::file) const {
-    return {path, name_of_path(path).size(),
-            type == EntryType::link ? Origin::walked_link : Origin::walked_file};
+    const Origin as_link = behind_link_ ? Origin::followed_link : Origin::walked_link;
+    return {path, name_of_path(path).size(), type == EntryType::link ? as_link : Origin::walked_file};
   }
   void skip(const std::string& path, Skip why) {
     filter_.skip(name_of_path(path), why, found_.listing.skips);
@@ -59,7 +62,12 @@ class FolderScan {
 
   // Gives the entry its place, and says what that means for a signature beside it.
   Stem consider(const FolderEntry& entry, const std::string& path) {
-    if (entry.type == EntryType::folder) {
+    behind_link_.reset();
+    if (follower_ != nullptr && entry.type == EntryType::link &&
+        !filter_.exclusions().matches(name_of_path(path))) {
+      if (const EntryType type = follower_->type_behind(path); type != EntryType::link) behind_link_ = type;
+    }
+    if (behind_link_.value_or(entry.type) == EntryType::folder) {
       filter_.exclusions().matches(name_of_path(path)) ? skip(path, Skip::excluded)
                                                        : found_.folders.push_back(path + "/");
       return Stem::absent;
@@ -145,23 +153,42 @@ class FolderScan {
     Entry file = item_for(path, entry.type);
     if (!filter_.admit(file, found_.listing.skips)) return;
     file.bundle_only = bundle_only;
-    if (layout_.beside != Beside::nothing) file.signature_file = look_for_signature_of(entry);
-    if (entry.type == EntryType::special) {
+    if (!layout_.ending().empty()) file.signature_file = look_for_signature_of(entry);
+    if (behind_link_.value_or(entry.type) == EntryType::special) {
       file.settle(
-          {Status::error, {Code::special_file, "it is a pipe, socket or device, not a regular file"}});
-    } else if (entry.type == EntryType::link && layout_.beside == Beside::raw_signature) {
+          {Status::error, {Code::special_among_files, "it is a pipe, socket or device, not a regular file"}});
+    } else if (entry.type == EntryType::link && layout_.is_raw()) {
       file.settle({Status::error, {Code::raw_link, "it is a link, which a raw signature cannot describe"}});
     }
     found_.listing.entries.push_back(std::move(file));
   }
 
   const Folder& folder_;
+  LinkFollower* follower_;                // null unless links are followed
+  std::optional<EntryType> behind_link_;  // of the entry being considered, if it is a link that is followed
   std::size_t root_size_;
   const Filter& filter_;
   const Layout& layout_;
   std::vector<Stem> as_stem_;  // for each entry so far; a stem sorts before its signatures
   Found found_;
 };
+
+// Both are covered here, but a copy on macOS or Windows keeps only one.
+void note_look_alikes(const Entries& neighbours, Warnings& warnings) {
+  const auto is_unusual = [](u8 letter) { return letter >= 0x80 || (letter >= 'A' && letter <= 'Z'); };
+  const auto last_of = [](const Entry& entry) { return last_component(entry.path); };
+  std::map<std::string, const Entry*> unusual;
+  for (const Entry& entry : neighbours) {
+    if (std::ranges::none_of(last_of(entry), is_unusual)) continue;
+    const auto [twin, is_new] = unusual.try_emplace(folded_name(last_of(entry)), &entry);
+    const auto plain = std::ranges::lower_bound(neighbours, std::string_view(twin->first), {}, last_of);
+    const Entry* other = is_new ? nullptr : twin->second;
+    if (plain != neighbours.end() && last_of(*plain) == twin->first && &*plain != &entry) other = &*plain;
+    if (const auto how = other != nullptr ? sole_difference(other->name(), entry.name()) : std::nullopt)
+      return warnings.note(concat(other->name(), " and ", entry.name(), " differ only in ", *how,
+                                  ", so some systems cannot hold both"));
+  }
+}
 
 // Neighbours in a folder, and their place in the job's list.
 struct Placing {
@@ -217,8 +244,13 @@ void add_tree(const std::string& root_prefix, const std::string& name_prefix, co
   std::mutex mutex;
   std::map<std::string, Listing> all;
   std::size_t count = listing.entries.size();
+  std::optional<LinkFollower> follower;
+  if (filter.scope().selection.follows_links)
+    follower.emplace(root_prefix.size() + name_prefix.size(), context.warnings);
   walk(root_prefix + name_prefix, context.threads, [&](const Folder& folder) {
-    Found found = FolderScan(folder, root_prefix.size(), filter).run();
+    if (follower) follower->count_visit(folder.prefix);
+    Found found = FolderScan(folder, root_prefix.size(), filter, follower ? &*follower : nullptr).run();
+    if (filter.options().intent == Intent::sign) note_look_alikes(found.listing.entries, context.warnings);
     context.progress.advance(found.listing.entries.size());
     const std::lock_guard lock(mutex);
     count += found.listing.entries.size();

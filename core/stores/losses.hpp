@@ -1,4 +1,5 @@
-// What signing again gives up. The same may happen to every file, so each kind is told once, with a count.
+// What signing gives up, or leaves uncovered. The same may happen to every file, so each kind is told once,
+// with a count.
 #pragma once
 
 #include "core/base/context.hpp"

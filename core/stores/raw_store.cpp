@@ -12,33 +12,18 @@ std::string raw_path(const Entry& entry) { return concat(entry.path, kRawEnding)
 
 class RawReader final : public StoreReader {
  public:
-  explicit RawReader(const PublicKeys& keys) : keys_(keys) {}
+  RawReader(const PublicKeys& keys, const std::optional<std::string>& given) : keys_(keys), given_(given) {}
 
-  // A raw signature does not say whose it is, so each key of its algorithm is tried.
   void look_up(std::size_t /*index*/, const Entry& entry, Opener& /*opener*/, Lookup& found) const override {
-    Evidence& evidence = found.evidence;
-    found.raw_signature = read_raw_signature(raw_path(entry), entry.signature_file);
-    found.is_signed = evidence.covers_bytes = found.raw_signature.has_value();
-    if (!found.raw_signature) {
-      evidence.otherwise = no_signature_beside(entry, kRawEnding);
-      return;
-    }
-    const Algorithm* const algorithm = algorithm_of_signature(*found.raw_signature);
-    evidence.otherwise =
-        algorithm == nullptr
-            ? bad_signature(Verdict::malformed, raw_path(entry))
-            : Finding{Status::invalid,
-                      {Code::raw_forged,
-                       "the file, its raw signature or the key is not the one that was signed with"}};
-    for (KeyIndex key = 0; key < keys_.size(); ++key) {
-      if (&keys_[key].algorithm() != algorithm) continue;
-      found.checks.push_back({evidence.attestations.size(), key, *found.raw_signature});
-      evidence.attestations.push_back({keys_[key].fingerprint()});
-    }
+    found.raw_signature = given_ ? Bytes(given_->bytes.begin(), given_->bytes.end())
+                                 : read_raw_signature(raw_path(entry), entry.signature_file);
+    if (found.raw_signature) return try_each_key(keys_, given_ ? given_->name : raw_path(entry), found);
+    found.evidence.otherwise = no_signature_beside(entry, kRawEnding);
   }
 
  private:
   const PublicKeys& keys_;
+  std::optional<GivenSignature> given_;
 };
 
 class RawWriter final : public StoreWriter {
@@ -85,6 +70,7 @@ class RawWriter final : public StoreWriter {
   }
 
   void put(const Entry& entry, const Draft& draft) override {
+    warn_of_hex_text(entry, draft, aftermath_);
     if (!options_.dry_run) {
       draft.signed_anew ? files_.write(raw_path(entry), draft.signatures.front().text)
                         : files_.keep(raw_path(entry));
@@ -109,8 +95,39 @@ class RawWriter final : public StoreWriter {
 
 }  // namespace
 
-std::unique_ptr<StoreReader> read_raw_signatures(const PublicKeys& keys) {
-  return std::make_unique<RawReader>(keys);
+void try_each_key(const PublicKeys& keys, std::string_view place, Lookup& found) {
+  Evidence& evidence = found.evidence;
+  const Bytes& signature = found.raw_signature.value();
+  found.is_signed = evidence.covers_bytes = true;
+  const Algorithm* const algorithm = algorithm_of_signature(signature);
+  if (algorithm == nullptr) {
+    evidence.otherwise = {Status::malformed,
+                          {holds_lines(text_of(signature)) ? Code::sidecar_for_raw : Code::forged,
+                           concat("the signature in ", place, " is not a Falcon signature")}};
+    return;
+  }
+  evidence.otherwise = {
+      Status::invalid,
+      {Code::raw_forged, "the file, its raw signature or the key is not the one that was signed with"}};
+  for (KeyIndex key = 0; key < keys.size(); ++key) {
+    if (&keys[key].algorithm() != algorithm) continue;
+    found.checks.push_back({evidence.attestations.size(), key, signature});
+    evidence.attestations.push_back({keys[key].fingerprint()});
+  }
+}
+
+void warn_of_hex_text(const Entry& entry, const Draft& draft, Aftermath& aftermath) {
+  if (draft.content.hex_text == HexText::none) return;
+  aftermath.losses.add(
+      Code::hex_text,
+      concat("it is ", draft.content.hex_text == HexText::intel_hex ? "Intel HEX" : "S-records",
+             ", so the signature covers that text, not the bytes that are flashed"),
+      entry.name());
+}
+
+std::unique_ptr<StoreReader> read_raw_signatures(const PublicKeys& keys,
+                                                 const std::optional<std::string>& given) {
+  return std::make_unique<RawReader>(keys, given);
 }
 
 std::unique_ptr<StoreWriter> write_raw_signatures(const Worklist& files, const PublicKey& key,

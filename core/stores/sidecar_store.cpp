@@ -23,11 +23,14 @@ std::string sidecar_path(const Entry& entry) {
 
 class SidecarReader final : public StoreReader {
  public:
-  explicit SidecarReader(const PublicKeys& keys) : keys_(keys) {}
+  SidecarReader(const PublicKeys& keys, const std::optional<std::string>& given)
+      : keys_(keys), given_(given) {}
 
   void look_up(std::size_t /*index*/, const Entry& entry, Opener& opener, Lookup& found) const override {
     Evidence& evidence = found.evidence;
-    found.sidecar = read_sidecar(sidecar_path(entry), entry.signature_file, &opener);
+    found.sidecar = given_ ? parse_sidecar(given_->bytes, given_->name)
+                           : read_sidecar(sidecar_path(entry), entry.signature_file, &opener);
+    if (given_) evidence.place = given_->name;
     found.is_signed = found.sidecar.has_value();
     if (!found.sidecar) {
       evidence.otherwise = no_signature_beside(entry, kSidecarEnding);
@@ -43,6 +46,10 @@ class SidecarReader final : public StoreReader {
           {line.key, fits ? Verdict::unchecked : Verdict::malformed, line.claim()});
     }
     if (!evidence.attestations.empty()) return;
+    if (given_ && algorithm_of_signature(bytes_of(given_->bytes)) != nullptr) {
+      evidence.otherwise = {Status::malformed, {Code::raw_for_sidecar, given_->name + " is a raw signature"}};
+      return;
+    }
     if (found.sidecar->fault.empty()) evidence.stranger = found.sidecar->entries.front().line.key;
     evidence.otherwise = evidence.stranger
                              ? signed_by_others(*evidence.stranger, keys_)
@@ -51,6 +58,7 @@ class SidecarReader final : public StoreReader {
 
  private:
   const PublicKeys& keys_;
+  std::optional<GivenSignature> given_;
 };
 
 class SidecarWriter final : public StoreWriter {
@@ -256,8 +264,8 @@ class SidecarWriter final : public StoreWriter {
 
 }  // namespace
 
-std::unique_ptr<StoreReader> read_sidecars(const PublicKeys& keys) {
-  return std::make_unique<SidecarReader>(keys);
+std::unique_ptr<StoreReader> read_sidecars(const PublicKeys& keys, const std::optional<std::string>& given) {
+  return std::make_unique<SidecarReader>(keys, given);
 }
 
 std::unique_ptr<StoreWriter> write_sidecars(const Worklist& files, const PublicKeys& keys,

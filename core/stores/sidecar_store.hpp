@@ -6,7 +6,8 @@
 
 namespace falcongpu {
 
-std::unique_ptr<StoreReader> read_sidecars(const PublicKeys& keys);
+// `given` is read in place of the one beside each file.
+std::unique_ptr<StoreReader> read_sidecars(const PublicKeys& keys, const std::optional<std::string>& given);
 std::unique_ptr<StoreWriter> write_sidecars(const Worklist& files, const PublicKeys& keys,
                                             const Layout& layout, const WriteOptions& options,
                                             Aftermath& aftermath, const Context& context);

@@ -11,6 +11,11 @@ std::optional<Sidecar> read_sidecar(const std::string& path, KnownType seen, Ope
   return parse_sidecar(file->read_at(0, kLargestSidecar), path);
 }
 
+GivenSignature::GivenSignature(const std::string& path) : name(name_of_input(path)) {
+  if (!NamedInput(path, NamedPipes::refuse).read_up_to(kLargestSidecar, bytes))
+    throw Error(Code::damaged_signature, concat(name, " is larger than 16 MiB"));
+}
+
 bool parses_as_signature(const std::string& path) try {
   struct stat status {};
   if (lstat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return false;

@@ -10,6 +10,14 @@ namespace falcongpu {
 std::optional<Sidecar> read_sidecar(const std::string& path, KnownType seen = KnownType::unknown,
                                     Opener* opener = nullptr);
 
+// What the user gave in place of the signature beside a file. It may be a pipe, so it is read once.
+struct GivenSignature {
+  explicit GivenSignature(const std::string& path);
+
+  std::string name;
+  std::string bytes;
+};
+
 // Whether it is a regular file, not a link, and all of it parses as the signature that its ending suggests.
 bool parses_as_signature(const std::string& path);
 // Whether all of the file parses and ends in a seal, however large it is.

@@ -7,13 +7,17 @@
 
 namespace falcongpu {
 
-enum class Beside : u8 { nothing, sidecar, raw_signature };
+enum class Beside : u8 { nothing, sidecar, raw_signature, appended };
 
 // Which stores a job uses.
 struct Layout {
   Beside beside = Beside::sidecar;  // each file
   std::string bundle = {};          // its path; empty for none
+  // For a single file: where its signature is read from, or where it is written to with the signature
+  // appended.
+  std::optional<std::string> signature = {};
 
+  [[nodiscard]] bool is_raw() const { return beside == Beside::raw_signature || beside == Beside::appended; }
   [[nodiscard]] bool has_bundle() const { return !bundle.empty(); }
   [[nodiscard]] bool has_sidecars() const { return beside == Beside::sidecar; }
   // That of the signature beside each file; empty if there is none.
@@ -36,6 +40,7 @@ struct Lookup {
   std::vector<Check> checks;
   std::optional<Sidecar> sidecar;  // the views above point into these two
   std::optional<Bytes> raw_signature;
+  std::optional<u64> signed_size;  // where that signature is the rest of the file
 };
 
 // Any thread may use one.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/files/look_alikes.hpp"
 #include "core/files/paths.hpp"
 #include "core/formats/names.hpp"
 #include "core/formats/sidecar.hpp"
@@ -22,7 +23,7 @@ Finding changed(const Claim& claim, const Content& content) {
   }
   return {
       Status::changed,
-      {claim.kind == Kind::link ? Code::link_followed : Code::forged,
+      {claim.kind == Kind::link ? Code::link_followed : Code::link_not_followed,
        concat("it was signed as a ", name_of(claim.kind), ", but was read as a ", name_of(content.kind))}};
 }
 
@@ -37,6 +38,11 @@ std::optional<Finding> compare_with_claim(const Claim& claim, const Content& con
                                           const Policy& policy) {
   if (!content.is(claim.kind, claim.digest)) return changed(claim, content);
   if (!accepts_name(policy, claim.name, entry)) {
+    if (const std::optional<std::string_view> how = sole_difference(claim.name, entry.name())) {
+      return Finding{
+          Status::renamed,
+          {Code::look_alike, concat("it was signed as ", claim.name, ", which differs only in ", *how)}};
+    }
     const Code code = entry.origin == Origin::operand                       ? Code::renamed_operand
                       : differ_by_leading_folders(claim.name, entry.name()) ? Code::renamed_by_root
                                                                             : Code::renamed;
@@ -54,9 +60,9 @@ Vote vote_of(const Attestation& attestation) {
 }
 
 Finding judge(const Attestation& attestation, const Content& content, const Entry& entry,
-              const Policy& policy) {
+              const Policy& policy, std::string_view place) {
   if (attestation.verdict != Verdict::valid)
-    return bad_signature(attestation.verdict, concat(entry.path, kSidecarEnding));
+    return bad_signature(attestation.verdict, place.empty() ? concat(entry.path, kSidecarEnding) : place);
   std::optional<Finding> objection;
   if (attestation.claim) objection = compare_with_claim(*attestation.claim, content, entry, policy);
   if (!objection) objection = compare_with_list(content, entry);
@@ -82,7 +88,7 @@ Ruling decide(const Entry& entry, const Content& content, const Evidence& eviden
   for (const Attestation& attestation : evidence.attestations) {
     // Without a claim, nothing says that a signature which fails was ever that key's.
     if (!attestation.claim && attestation.verdict != Verdict::valid) continue;
-    Finding finding = judge(attestation, content, entry, policy);
+    Finding finding = judge(attestation, content, entry, policy, evidence.place);
     if (finding.status == Status::valid) votes.push_back(vote_of(attestation));
     if (lost_vote.empty()) lost_vote = finding.why.detail;
     if (distance_of(finding.status) >= distance_of(outcome.status)) continue;

@@ -21,6 +21,7 @@ struct Evidence {
   std::optional<Fingerprint> stranger;       // a key that signed it, but is not trusted
   HashKind hash = HashKind::sha256;          // to report, if no claim has its own
   bool covers_bytes = false;                 // as a raw signature does
+  std::string_view place = {};               // for messages, if it is not the file's own sidecar
 };
 
 struct Ruling {

@@ -17,6 +17,8 @@ Finding bad_signature(Verdict verdict, std::string_view place) {
 
 Finding no_signature_beside(const Entry& entry, std::string_view ending) {
   Code code = ending == kRawEnding ? Code::no_raw_signature : Code::not_signed;
+  if (entry.origin == Origin::operand)
+    code = ending == kRawEnding ? Code::operand_lacks_raw : Code::operand_not_signed;
   if (entry.name().ends_with(ending)) code = Code::lone_signature;
   if (entry.origin == Origin::operand && without_signature_ending(entry.name())) code = Code::signature_named;
   if (is_temporary(entry.path)) code = Code::left_by_killed_run;

@@ -7,7 +7,7 @@ here=$(cd "$(dirname "$0")" && pwd)
 
 falcongpu keygen -o firmware --quiet
 head -c 300000 /dev/urandom >app.bin
-falcongpu sign -k firmware.key --raw --pad app.bin
+falcongpu sign -k firmware.key --raw --append -o signed.bin app.bin
 
 cmake -S "$here/../../core/device" -B verifier --toolchain "$here/cortex-m4.cmake" --install-prefix "$PWD/sdk" >/dev/null
 cmake --build verifier --target install >/dev/null
@@ -18,14 +18,13 @@ cmake --build boot >/dev/null
 arm-none-eabi-size --totals sdk/lib/libfalcongpu_verify.a | tail -n 1 | awk '{print "verifier: " $1 " bytes of code and tables"}'
 
 boot_with() {
-  cat app.bin.falcon "$1" >slot.bin
   qemu-system-arm -machine mps2-an386 -display none -nic none -semihosting -kernel boot/boot \
-    -device loader,addr=0x10000,data="$(wc -c <"$1")",data-len=4 -device loader,addr=0x10004,file=slot.bin,force-raw=on 2>&1 |
+    -device loader,addr=0x10000,data="$(wc -c <"$1")",data-len=4 -device loader,addr=0x10004,file="$1",force-raw=on 2>&1 |
     grep '^image'
 }
 
-boot_with app.bin
-{ head -c 1000 app.bin && printf 'tampered' && tail -c +1009 app.bin; } >tampered.bin
+boot_with signed.bin
+{ head -c 1000 signed.bin && printf 'tampered' && tail -c +1009 signed.bin; } >tampered.bin
 if boot_with tampered.bin; then
   echo "the tampered image was accepted" >&2
   exit 1

@@ -147,6 +147,7 @@ def sign_files(
     min_serial: int | None = None,
     drop_key: str | Iterable[str] = (),
     dry_run: bool = False,
+    follow_links: bool = False,
     backend: Backend = "auto",
     progress: Watcher | None = None,
 ) -> Report:
@@ -162,6 +163,7 @@ def sign_files(
     options = _each(path=path, exclude=exclude, drop_key=drop_key) + _paths(bundle=bundle, root=root)
     options += _texts(note=note, hash=hash) + _values(serial=serial, expires=expires, min_serial=min_serial)
     options += _flags(sidecars=sidecars, force=force, only_new=only_new, add=add, dry_run=dry_run)
+    options += _flags(follow_links=follow_links)
     with _Job(backend, options) as job:
         return job.run(library.falcongpu_job_start_signing, list(keys), SecretKey, progress)
 
@@ -179,6 +181,7 @@ def verify_files(
     min_serial: int | None = None,
     serial_file: AnyPath | None = None,
     at: When | None = None,
+    follow_links: bool = False,
     backend: Backend = "auto",
     progress: Watcher | None = None,
 ) -> Report:
@@ -189,6 +192,6 @@ def verify_files(
     exit with 1, and Error where it would exit with 2; both have the `report`.
     """
     options = _each(path=path, exclude=exclude, revoked=revoked) + _texts(note=note)
-    options += _paths(bundle=bundle, root=root, serial_file=serial_file)
+    options += _paths(bundle=bundle, root=root, serial_file=serial_file) + _flags(follow_links=follow_links)
     with _Job(backend, options + _values(threshold=threshold, min_serial=min_serial, at=at)) as job:
         return job.run(library.falcongpu_job_start_verifying, list(keys), PublicKey, progress)
