@@ -1,0 +1,210 @@
+"""Checking only what was fetched, against a signed list or a signature given by name."""
+
+import re
+
+import pytest
+from support import checksum_list, flip_byte, make_tree
+from test_repositories import DEB, OTHER_DEB, PACKAGES, path_of, publish, remove
+
+RELEASE = {"app.tgz": b"app", "doc/guide.pdf": b"guide", "arm/fw.bin": b"arm", "x86/fw.bin": b"x86"}
+SUMS = ("--checksums", "site/SUMS")
+
+
+@pytest.fixture
+def site(tool):
+    folder = make_tree(tool.folder / "site", {**RELEASE, "SUMS": checksum_list(RELEASE).encode()})
+    tool.sign("site/SUMS")
+    return folder
+
+
+def places(result):
+    """Each name's status, or why it was skipped. None may have two places."""
+    report = result.report
+    found = result.statuses | {entry["name"]: entry["why"] for entry in report["skipped"]}
+    assert len(found) == len(report["files"]) + len(report["skipped"])
+    return found
+
+
+def all_but(why, changes):
+    return {**dict.fromkeys(RELEASE, why), "SUMS": "valid", **changes}
+
+
+@pytest.mark.parametrize("name", ["app.tgz", "x86/fw.bin"])
+def test_only_the_named_file_is_checked(tool, site, name):
+    flip_byte(site / "arm/fw.bin")
+    (site / "doc/guide.pdf").unlink()
+    result = tool.verify(*SUMS, f"site/{name}")
+    assert places(result) == all_but("not-named", {name: "valid"})
+    assert "OK: 2 files: 2 valid; 3 skipped, 1 signature file" in result.errors
+    flip_byte(site / name)
+    assert places(tool.verify(*SUMS, site / name, expect=1)) == all_but("not-named", {name: "changed"})
+
+
+def test_a_file_elsewhere_is_found_by_its_last_component(tool, site):
+    make_tree(tool.folder, {"fetched/guide.pdf": b"guide"})
+    result = tool.verify(*SUMS, "fetched/guide.pdf")
+    assert places(result) == {"SUMS": "valid", "guide.pdf": "valid"} | {
+        name: "not-named" for name in RELEASE if name != "doc/guide.pdf"
+    }
+    assert "fetched/guide.pdf is checked as doc/guide.pdf" in result.errors
+    flip_byte(tool.folder / "fetched/guide.pdf")  # while the listed place still holds a good copy
+    assert tool.verify(*SUMS, "fetched/guide.pdf", expect=1).failures == {"guide.pdf": "changed"}
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [("app (1).tgz", b"app", "it is not in the list"), ("fw.bin", b"arm", "such as arm/fw.bin and x86/fw.bin")],
+)
+def test_a_file_without_exactly_one_entry_is_unsigned(tool, site, name, content, cause):
+    make_tree(tool.folder, {name: content})
+    result = tool.verify(*SUMS, name, "site/app.tgz", expect=1)
+    assert places(result) == all_but("not-named", {name: "unsigned", "app.tgz": "valid"})
+    assert cause in result.errors
+
+
+@pytest.mark.parametrize(
+    ("path", "code", "failures"),
+    [("site/app.tgz", 1, {"app.tgz": "missing"}), ("typo", 2, {"typo": "error"}), ("site/doc", 2, {"doc": "error"})],
+)
+def test_an_operand_that_is_no_file_fails(tool, site, path, code, failures):
+    (site / "app.tgz").unlink()
+    assert tool.verify(*SUMS, path, "site/arm/fw.bin", expect=code).failures == failures
+
+
+def test_a_glob_may_name_the_list_and_its_signature_and_a_file_twice(tool, site):
+    result = tool.verify(*SUMS, "site/SUMS", "site/SUMS.fsig", "site/app.tgz", "./site/app.tgz")
+    assert places(result) == all_but("not-named", {"app.tgz": "valid"})
+    assert result.report["signature_files"] == 1
+
+
+@pytest.mark.parametrize("choice", ["site/app.tgz", "--ignore-missing"])
+def test_an_untrusted_list_vouches_for_no_download(tool, site, choice):
+    assert tool.verify(*SUMS, choice, keys="c", expect=1).statuses == {"SUMS": "untrusted"}
+
+
+def test_ignore_missing_checks_what_is_there(tool, site):
+    for name in ("doc/guide.pdf", "arm/fw.bin"):
+        (site / name).unlink()
+    assert "give --ignore-missing" in tool.verify(*SUMS, expect=1).errors
+    expected = all_but("absent", {"app.tgz": "valid", "x86/fw.bin": "valid"})
+    assert places(tool.verify(*SUMS, "--ignore-missing")) == expected
+    flip_byte(site / "app.tgz")
+    assert places(tool.verify(*SUMS, "--ignore-missing", expect=1)) == expected | {"app.tgz": "changed"}
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "site/SUMS",
+        "site/SUMS site/SUMS.fsig",
+        "site/app.tgz --exclude app.tgz",
+        "app.tgz --exclude app.tgz",
+        "--ignore-missing --exclude app.tgz",
+        "--ignore-missing --root site/doc",
+        "--exclude *",
+    ],
+)
+def test_checking_only_the_list_is_no_success(tool, site, arguments):
+    make_tree(tool.folder, {"app.tgz": b"app"})
+    for name in set(RELEASE) - {"app.tgz"}:
+        (site / name).unlink()
+    result = tool.verify(*SUMS, *arguments.split(), expect=2)
+    assert result.statuses == {"SUMS": "valid"}
+    assert set(places(result)) == {"SUMS", *RELEASE}
+    assert "nothing to verify" in result.errors
+    assert "FAILED: stopped by the error above" in result.errors
+    assert not re.search(r"FAILED.*\d valid", result.errors)
+
+
+def test_a_signed_list_that_is_refused_is_not_summed_up_as_valid(tool, site):
+    (site / "SUMS").write_text(checksum_list(RELEASE, "md5"))
+    tool.sign("site/SUMS")
+    [summary] = re.findall("FAILED.*", tool.verify(*SUMS, expect=2).errors)
+    assert "valid" not in summary
+
+
+@pytest.mark.parametrize("kind", ["rpm", "InRelease", "conda"])
+def test_one_package_is_checked_against_its_index(tool, kind):
+    top, levels = publish(tool, kind)
+    everything = set(tool.verify("--checksums", top).statuses)
+    name = levels["package"]
+    found = places(tool.verify("--checksums", top, f"repo/{name}"))
+    assert (set(found), found[name], set(found.values())) == (everything, "valid", {"valid", "not-named"})
+    path = path_of(tool, name)
+    path = path.rename(tool.folder / path.name)
+    assert places(tool.verify("--checksums", top, path))[path.name] == "valid"
+    flip_byte(path, -1)
+    assert tool.verify("--checksums", top, path, expect=1).failures == {path.name: "changed"}
+
+
+@pytest.mark.parametrize("status", ["changed", "missing"])
+@pytest.mark.parametrize("kind", ["rpm", "InRelease"])
+def test_one_package_needs_its_index(tool, kind, status):
+    top, levels = publish(tool, kind)
+    remove(tool, levels["index"])
+    if status == "changed":
+        path_of(tool, levels["index"]).write_text("other")
+    package = path_of(tool, levels["package"])
+    failures = tool.verify("--checksums", top, package, expect=1).failures
+    assert failures == {levels["index"]: status, package.name: "unsigned"}
+
+
+def test_one_package_does_not_need_the_other_indexes(tool):
+    top, _ = publish(tool, "InRelease")
+    remove(tool, PACKAGES)
+    found = places(tool.verify("--checksums", top, f"repo/{OTHER_DEB}"))
+    assert (found[OTHER_DEB], found[PACKAGES], found.get(DEB)) == ("valid", "not-named", None)
+
+
+@pytest.mark.parametrize("kind", ["rpm", "InRelease", "oci"])
+def test_ignore_missing_neither_counts_nor_excuses_an_index(tool, kind):
+    top, levels = publish(tool, kind)
+    partial = ("--checksums", top, "--ignore-missing")
+    remove(tool, levels["package"])
+    assert places(tool.verify(*partial))[levels["package"]] == "absent"
+    remove(tool, {"rpm": "noarch/hello", "InRelease": OTHER_DEB}.get(kind) or levels["config"])
+    assert "nothing to verify" in tool.verify(*partial, expect=2).errors
+    remove(tool, levels["index"])
+    assert tool.verify(*partial, expect=1).failures == {levels["index"]: "missing"}
+
+
+@pytest.mark.parametrize("source", ["given.sig", "-"])
+@pytest.mark.parametrize(
+    ("options", "ending", "status"),
+    [([], ".fsig", "changed"), (["--raw"], ".falcon", "invalid"), (["--checksums"], ".fsig", "changed")],
+)
+def test_a_signature_may_be_given_by_name_or_on_standard_input(tool, site, source, options, ending, status):
+    tool.sign("site/SUMS", "--raw")
+    signature = (site / f"SUMS{ending}").rename(tool.folder / "given.sig").read_bytes()
+    assert tool.verify(*options, "site/SUMS", expect=1).statuses == {"SUMS": "unsigned"}
+    (site / f"SUMS{ending}").write_text("not looked at")
+    arguments = ("--signature", source, *options, "site/SUMS")
+    stdin = signature if source == "-" else b""
+    assert tool.verify(*arguments, stdin=stdin).counts == {"valid": 5 if "--checksums" in options else 1}
+    flip_byte(site / "SUMS")
+    assert tool.verify(*arguments, stdin=stdin, expect=1).statuses == {"SUMS": status}
+
+
+def test_a_given_signature_binds_the_name_and_is_of_one_kind(tool, site):
+    tool.sign("site/SUMS", "--raw")
+    make_tree(tool.folder, {"other": (site / "SUMS").read_bytes()})
+    assert tool.verify("other", "--signature", "site/SUMS.fsig", expect=1).statuses == {"other": "renamed"}
+    assert "add --raw" in tool.verify("site/SUMS", "--signature", "site/SUMS.falcon", expect=1).errors
+    assert "leave out --raw" in tool.verify("site/SUMS", "--raw", "--signature", "site/SUMS.fsig", expect=1).errors
+    assert "typo" in tool.verify("site/SUMS", "--signature", "typo", expect=2).errors
+    for options in ([], ["--raw"]):
+        assert "valid" not in tool.verify("site/SUMS", *options, "--signature", "-", expect=1).counts
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("site --ignore-missing", "--ignore-missing needs --checksums"),
+        ("--checksums site/SUMS site/app.tgz --ignore-missing", "no files beside it"),
+        ("site --signature site/SUMS.fsig", "for a single file"),
+        ("site/SUMS site/app.tgz --signature site/SUMS.fsig", "for a single file"),
+        ("site/SUMS --signature site/SUMS.fsig --bundle all.fsig", "does not go with --bundle"),
+    ],
+)
+def test_options_that_do_not_go_together(tool, site, arguments, cause):
+    assert cause in tool.run("verify", "-p", "a.pub", *arguments.split(), expect=2).errors
