@@ -8,12 +8,17 @@ import sys
 from support import BINARY, SOURCE, shell
 
 COMPARE = [sys.executable, SOURCE / "tests/model/compare.py"]
+LISTS = ["release", "packages", "repomd", "conda", "oci"]
+FEATURES = {f"{kind}/{option}" for kind in LISTS for option in ("checksums", "manifest")}
+FEATURES |= {"InRelease", "by-hash", "flat", "bag", "not-named", "absent", "follow-links"}
 
 
 def test_the_program_agrees_with_the_model():
-    output = shell(*COMPARE, "0", "300", BINARY)
+    output = shell(*COMPARE, "600", "600", BINARY)
     exits = {status: int(count) for status, count in re.findall(r"verify exit (\d): (\d+)", output)}
-    assert exits["0"] > 60 and exits["1"] > 60 and exits["2"] > 10, output
+    assert exits["0"] > 120 and exits["1"] > 120 and exits["2"] > 20, output
+    met = set(re.findall(r"([\w/-]+) \d+", output.partition("met: ")[2]))
+    assert met >= FEATURES, FEATURES - met
 
 
 def test_a_program_that_checks_nothing_disagrees():

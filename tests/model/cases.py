@@ -3,9 +3,7 @@
 The tree is t/. Outputs that lie outside it go to out/, and else/ holds files from elsewhere.
 """
 
-import gzip
 import hashlib
-import lzma
 import os
 import re
 from dataclasses import replace
@@ -22,8 +20,6 @@ AWKWARD = [
     *["bin\\app", "sub\\b", "two words", " a", "a ", "new\nline", os.fsdecode(b"caf\xe9"), "é", "-dash"],
 ]
 GLOBS = ["*.gz", "*.php", "sub", "a", "sub/deep", "bin", "*.fsig", "*.falcon", ".git", "nothing", "*"]
-DEBIAN_GLOBS = ["*.gz", "*.gz", "*.xz", "Packages", "Packages*", "binary-arm64", "pool", "*_all.deb"]
-SUITE = "t/dists/stable"
 OLD_REPORT = b'{"format":"falcongpu-report/1","command":"verify","exit":0,"files":[]}\n'
 
 
@@ -75,44 +71,20 @@ def write_list(rng, disk, digests):
     put(disk, "t/SUMS", os.fsencode("".join(lines)))
 
 
-def debian_tree(rng, disk):
-    release = "Suite: stable\nSHA256:\n"
-    for machine in rng.sample(["amd64", "arm64"], rng.randint(1, 2)):
-        index = b""
-        for name in (f"pool/p_{machine}.deb", "pool/q_all.deb"):
-            put(disk, f"t/{name}", name.encode())
-            index += f"Package: p\nFilename: {name}\nSize: {len(name)}\nSHA256: {sha256(name.encode())}\n\n".encode()
-        forms = {"": index, ".gz": gzip.compress(index, mtime=0), ".xz": lzma.compress(index, preset=0)}
-        for number, ending in enumerate(rng.sample(list(forms), rng.randint(1, 3))):
-            name = f"main/binary-{machine}/Packages{ending}"
-            release += f" {sha256(forms[ending])} {len(forms[ending])} {name}\n"
-            if number == 0 or rng.random() < 0.5:
-                put(disk, f"{SUITE}/{name}", forms[ending])
-    put(disk, f"{SUITE}/Release", release.encode())
-    if rng.random() < 0.5:
-        signature = "-----BEGIN PGP SIGNATURE-----\n\nAAAA\n-----END PGP SIGNATURE-----\n"
-        put(
-            disk,
-            f"{SUITE}/InRelease",
-            f"-----BEGIN PGP SIGNED MESSAGE-----\nHash: SHA256\n\n{release}{signature}".encode(),
-        )
-
-
 def scene(rng, run):
     """A signed disk, and the command that signed it or, for --checksums, verifies it."""
     disk = {"t": FOLDER, "out": FOLDER, "else": FOLDER, "else/a": b"from elsewhere\n"}
-    source = rng.choice(["folder"] * 6 + ["manifest"] * 2 + ["checksums"] * 2 + ["debian"])
+    source = rng.choice(["folder"] * 6 + ["manifest"] * 2 + ["checksums"] * 2)
     command = Command("sign", keys=rng.choice(["a"] * 9 + ["ac", "ac", "b"]), note=rng.choice(["", "v1"]))
     if rng.random() < 0.55:
         keys = rng.choice(["a", "a", "ac", "ac", "ac", "ae", "ae", "abc", "acef", "acef"])
         command = replace(command, keys=keys, in_turn=rng.random() < 0.6, **trust_cases.some_terms(rng))
-    (debian_tree if source == "debian" else random_tree)(rng, disk)
+    random_tree(rng, disk)
     if source in ("checksums", "manifest"):
         write_list(rng, disk, digests=source == "checksums" or rng.random() < 0.6)
-    if source in ("checksums", "debian"):
-        path = "t/SUMS" if source == "checksums" else f"{SUITE}/Release"
-        disk = trust_cases.sign_in_turn(rng, run, disk, replace(command, operands=[path]))
-        return disk, replace(command, verb="verify", checksums=path)
+    if source == "checksums":
+        disk = trust_cases.sign_in_turn(rng, run, disk, replace(command, operands=["t/SUMS"]))
+        return disk, replace(command, verb="verify", checksums="t/SUMS")
     command = replace(command, manifest="t/SUMS") if source == "manifest" else replace(command, operands=["t"])
     if rng.random() < 0.2:  # signatures that another layout left
         disk = run(disk, replace(command, note="", serial=None, expires="", keys="c", raw=rng.random() < 0.5))
@@ -123,6 +95,10 @@ def scene(rng, run):
         command = replace(command, raw=True, keys=command.keys[0], note="", serial=None, expires="", in_turn=False)
     elif layout != "sidecars":
         command = replace(command, bundle=rng.choice(["t/set.fsig", "out/set.fsig"]), sidecars=layout == "both")
+    if layout == "bundle" and source == "folder" and rng.random() < 0.35:
+        command.follow_links = True
+        for path in rng.sample(["t/link", "t/lib/link", "else/link"], 2):
+            link(disk, path, rng.choice([*files_in(disk)[:3], "t/sub", "t/lib", "t", "else", "else/a", "t/link"]))
     if layout == "bundle" and rng.random() < 0.15:
         command.note = "v1"
         for index in (1, 2):
@@ -169,12 +145,10 @@ def tamper(rng, disk, command):
     kinds = ["alter", "remove", "add", "move", "damage", "unsign", "copy signature", "beside", "link", "link signature"]
     kinds += ["alter", "remove", "withdraw", "link folder", "odd", "report", "empty"]
     kinds += ["link bundle"] * 3 * isinstance(disk.get(command.bundle), bytes) + ["twin"] * 3 * ("t/SUMS" in disk)
-    kinds += ["link list"] * 6 * ("t/sub/SUMS" in files) + ["InRelease"] * 3 * (f"{SUITE}/InRelease" in files)
+    kinds += ["link list"] * 6 * ("t/sub/SUMS" in files)
     match rng.choice(kinds):
         case "alter":
             disk[file] = content + b"!"
-        case "InRelease":
-            disk[f"{SUITE}/InRelease"] = disk[f"{SUITE}/InRelease"].replace(b"stable", b"sid")
         case "link list":
             link(disk, *rng.choice([("t/sub/SUMS", "t/SUMS"), ("t/sub", "t")]))
         case "remove":
@@ -252,12 +226,14 @@ def case(rng, signed, first):
             put(disk, f"t/{rng.choice(PLAIN)}", text(rng))
     if rng.random() < 0.15:
         command.keys = rng.choice(["c"] if command.raw and command.verb == "sign" else ["c", "ac", "ca", "ab"])
+    if rng.random() < 0.1 and command.follow_links:
+        command.follow_links = False
     if rng.random() < 0.06 and not command.raw:
         command.note = rng.choice(["", "v2"])
     if rng.random() < 0.3 and command.operands and not command.prune:
         choose_operands(rng, disk, command)
-    if rng.random() < (0.4 if SUITE in disk else 0.2):
-        command.excludes = command.excludes + [rng.choice(DEBIAN_GLOBS if SUITE in disk else GLOBS)]
+    if rng.random() < 0.2:
+        command.excludes = command.excludes + [rng.choice(GLOBS)]
     if rng.random() < 0.12:
         command.shard = rng.choice(["1/2", "2/2", "3/5"])
         if command.verb == "sign" and not command.raw:

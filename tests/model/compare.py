@@ -17,6 +17,7 @@ from pathlib import Path
 
 import cases
 import formats
+import repository_cases
 import trust
 from disk import load, resolve, store
 from model import Command, Model, describes
@@ -24,6 +25,7 @@ from model import Command, Model, describes
 CASES_PER_SCENE = 10
 OPTIONS = ["root", "bundle", "manifest", "checksums", "note", "shard", "report", "sidecars", "raw", "prune"]
 OPTIONS += ["threshold", "min_serial", "serial_file", "at", "serial", "expires", "dry_run", "only_new", "add"]
+OPTIONS += ["ignore_missing", "follow_links"]
 STATUS = {"signed": 0, "unchanged": 0, "valid": 0, "error": 2}  # every other status is a rejection
 
 
@@ -65,6 +67,7 @@ def compare_report(model, report):
         if not group & (files.keys() | excused):
             yield "files", f"none of {sorted(group)} is there"
     excused |= {name for name in skipped if skipped[name] in model.either.get(name, ())}
+    excused |= model.optional & model.either.keys() - files.keys()
     for name in sorted((files.keys() | model.files.keys()) - excused):
         if name not in files or STATUS.get(files[name], 1) not in model.files.get(name, ()):
             yield "files", f"{name!a} is {files.get(name, 'absent')}, not {sorted(model.files.get(name, ['absent']))}"
@@ -207,12 +210,25 @@ def outcomes(binary, seeds):
 
         for number, group in groupby(seeds, lambda seed: seed // CASES_PER_SCENE):
             ran.clear()
-            signed, command = cases.scene(random.Random(f"scene {number}"), run)
+            rng, repository = random.Random(f"scene {number}"), number % 3 == 2
+            signed, command = repository_cases.scene(rng, run, number // 3) if repository else cases.scene(rng, run)
             signing = max(ran, key=lambda outcome: bool(outcome.faults))
             for seed in group:
                 if seed % CASES_PER_SCENE:
-                    run(*cases.case(random.Random(seed), signed, command))
+                    source = repository_cases if repository or command.checksums and seed % 2 else cases
+                    run(*source.case(random.Random(seed), signed, command))
                 yield seed, ran[-1] if seed % CASES_PER_SCENE else signing
+
+
+def features(outcome):
+    """What a case exercised, so that a test can tell whether a short run met everything."""
+    command, model = outcome.command, outcome.model
+    if model.kind:
+        yield f"{model.kind}/{'checksums' if command.checksums else 'manifest'}"
+    yield from {reason for reasons in model.skipped.values() for reason in reasons} & {"absent", "not-named"}
+    yield from {word for word in ("by-hash", "InRelease") for name in model.files if word in name}
+    yield from ["follow-links"] * command.follow_links + ["bag"] * ("/manifest-" in model.list)
+    yield from ["flat"] * ("/debs/" in model.list)
 
 
 def main():
@@ -222,14 +238,16 @@ def main():
     parser.add_argument("binary", type=lambda path: Path(path).resolve())
     parser.add_argument("--show", type=int, default=10, help="how many cases to print for each kind of disagreement")
     options = parser.parse_args()
-    exits, tally = Counter(), Counter()
+    exits, tally, met = Counter(), Counter(), Counter()
     for seed, outcome in outcomes(options.binary, range(options.first, options.first + options.count)):
         kinds = {kind for kind, _ in outcome.faults}
         exits[outcome.command.verb, outcome.done.returncode] += 1
         tally.update(kinds)
+        met.update(features(outcome))
         if any(tally[kind] <= options.show for kind in kinds):
             print(f"seed {seed}: {outcome}\n", flush=True)
     print(", ".join(f"{verb} exit {status}: {count}" for (verb, status), count in sorted(exits.items())))
+    print("met: " + ", ".join(f"{feature} {count}" for feature, count in sorted(met.items())))
     print("\n".join(f"{count:6} {kind}" for kind, count in sorted(tally.items())) or "no disagreements")
     return bool(tally)
 

@@ -1,10 +1,8 @@
 """Reads signatures, bundles and lists as falcongpu(5) gives them, as far as the cases use them."""
 
 import base64
-import gzip
 import hashlib
 import json
-import lzma
 import os
 import re
 from datetime import datetime, timezone
@@ -183,17 +181,5 @@ def list_entries(content):
         yield name, digest, nul or bool(escaped)
 
 
-def release_entries(content):
-    return {name: digest for digest, name in re.findall(r"^ (\w{64}) \d+ (.*)$", content.decode(), re.M)}
-
-
-def package_entries(name, content):
-    text = {".gz": gzip.decompress, ".xz": lzma.decompress}.get(name[-3:], bytes)(content).decode()
-    return dict(re.findall(r"^Filename: (.*)\nSize: \d+\nSHA256: (.*)$", text, re.M))
-
-
-def clear_text(node):
-    """What an OpenPGP cleartext signature wraps."""
-    form = rb"-----BEGIN PGP SIGNED MESSAGE-----\n.*?\n\n(.*?\n)-----BEGIN PGP SIGNATURE-----.*END PGP SIGNATURE-----\n"
-    wrapped = isinstance(node, bytes) and re.fullmatch(form, node, re.S)
-    return wrapped and wrapped[1]
+def bag_name(name):
+    return re.sub("%(25|0A|0D)", lambda escape: chr(int(escape[1], 16)), name)

@@ -6,17 +6,18 @@ Where the manual leaves a choice, the model holds a set of answers.
 import hashlib
 import os
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from posixpath import basename, dirname, join, splitext
 
 import formats
+import repositories
 import trust
+from chain import Chain, default_root
 from disk import FOLDER, PIPE, Link, lineage, resolve, under
 from formats import lines_in, parses
+from outcome import ERROR, GOOD, REJECTED, Refused
 
-# A file's outcome is the exit status that it asks for.
-GOOD, REJECTED, ERROR = frozenset([0]), frozenset([1]), frozenset([2])
 TEMPORARY = ".falcongpu-tmp-"
 
 
@@ -47,6 +48,8 @@ class Command:
     dry_run: bool = False
     only_new: bool = False
     add: bool = False
+    ignore_missing: bool = False
+    follow_links: bool = False
     in_turn: bool = False  # for scenes: each key signs in a run of its own
 
     @property
@@ -63,11 +66,8 @@ class Entry:
     digest: str | None = None
     loose: bool = False  # a file operand without --root
     shared: bool = False  # every shard checks it
+    unlisted: bool = False  # an operand that the --checksums list does not name
     bundle_only: bool = False  # it gets no sidecar
-
-
-class Refused(Exception):
-    """The run ends with status 2 before it signs anything."""
 
 
 def is_tail(name, path):
@@ -90,12 +90,15 @@ class Model:
         self.list = command.manifest or command.checksums
         with_sidecars = command.sidecars or not (command.bundle or command.checksums)
         self.ending = ".falcon" if command.raw else ".fsig" if with_sidecars else None
-        self.debian = basename(self.list) == "Release"
-        self.root = command.root or (dirname(self.list).rpartition("/dists/")[0] if self.debian else dirname(self.list))
-        self.folders = [path for path in command.operands if self.read(path) == FOLDER]
+        self.text = repositories.text_of(self.read(self.list))
+        self.kind = repositories.kind_of(self.text)
+        self.root = command.root or default_root(self.list, self.kind)
+        self.folders = [path for path in command.operands if self.read(path) == FOLDER and not self.list]
         self.entries, self.checked, self.bundled, self.digested = {}, [], {}, set()
         self.verified, self.repeated = False, set()
-        self.distrusted, self.unrecordable = False, False  # faults of the whole run, not of a file
+        self.distrusted, self.unrecordable, self.idle = False, False, False  # faults of the whole run, not of a file
+        self.twins = []  # entries whose name another one has too
+        self.namesakes = False  # there are twins among the entries that are skipped
         self.unread = bool(self.list)  # some of what is listed is not known
 
         self.files, self.skipped, self.signature_files = {}, {}, 0
@@ -116,16 +119,22 @@ class Model:
         if self.signing:
             self.writable = set() if command.dry_run else self.writable | set(self.leftovers())
         self.place_report()
-        self.detailed = not self.exits and not self.may_refuse
+        self.detailed = not self.exits and not self.may_refuse and not self.twins and not self.namesakes
         certain = [outcome for name, outcome in self.files.items() if name not in self.either]
-        certain += [frozenset().union(*map(self.files.get, group)) for group in self.groups]
-        least = max(map(min, certain + [REJECTED] * self.distrusted), default=0)
+        certain += [frozenset().union(*map(self.files.get, group)) for group in self.groups if not self.exits]
+        twins = [self.twin_outcome(twin) for twin in self.twins if not self.excluded(twin.name)]
+        least = max(map(min, certain + twins + [REJECTED] * self.distrusted), default=0)
         self.exits = self.exits or {least} | {
-            status for each in self.files.values() for status in each if status > least
+            status for each in [*self.files.values(), *twins] for status in each if status > least
         }
         self.exits |= ERROR if self.may_refuse else set()
-        if self.unrecordable:  # the run may find that out first or last
+        if self.unrecordable or self.idle:  # the run may find that out first or last
             self.exits, self.detailed = self.exits - GOOD | ERROR, False
+
+    def twin_outcome(self, twin):
+        """The manual does not say how the report tells twins apart, so only the exit status is compared."""
+        outcome = self.content(twin) or (GOOD if self.signing else self.verify_file(twin))
+        return outcome | GOOD if self.command.shard else outcome
 
     def read(self, path, follow=True):
         return self.disk.get(resolve(self.disk, path, follow))
@@ -159,6 +168,8 @@ class Model:
     def run(self):
         command = self.command
         (self.check_signing_options if self.signing else self.check_trust_options)()
+        if command.follow_links and not command.bundle:
+            raise Refused
         if command.bundle and not self.signing:
             return self.verify_bundle()
         self.gather()
@@ -205,22 +216,49 @@ class Model:
                 self.repeated.add(entry.name)
         self.entries[entry.name] = entry
 
-    def walk(self, name, folder):
+    def walk(self, name, folder, above=()):
+        """`above` holds the folders through which the walk came here."""
         if self.excluded(name):
             return self.skip(name)
+        above = (*above, folder)
         for path in [path for path in self.disk if dirname(path) == folder]:
-            if self.disk[path] == FOLDER:
-                self.walk(join(name, basename(path)), path)
+            node, target = self.disk[path], resolve(self.disk, path)
+            loops = isinstance(self.disk.get(target), Link) or any(under(f"{each}/", target) for each in above)
+            if self.command.follow_links and not loops:
+                node = self.disk.get(target)
+            if node == FOLDER:
+                self.walk(join(name, basename(path)), target, above)
             else:
-                self.add(Entry(join(name, basename(path)), path, self.disk[path], walked=True))
+                self.add(Entry(join(name, basename(path)), path, node, walked=True))
 
     def add_listed(self, folder, name, digest):
         path = join(folder, name)
         self.entries[name] = Entry(name, resolve(self.disk, path, False), self.read(path), digest=digest)
         if digest:
             self.digested |= {self.entries[name].path, resolve(self.disk, path)}
+        return self.entries[name]
+
+    def add_twin(self, entry, path):
+        """A second place where a listed file may lie."""
+        self.twins.append(replace(entry, path=resolve(self.disk, path, False), node=self.read(path)))
+        self.may_refuse |= bool(self.command.manifest)  # two files with one name
+
+    def add_operand(self, path, listed):
+        """A file that is not at a listed place has its own name. `listed` is the entry that it stands for, if any."""
+        entry = Entry(basename(path), resolve(self.disk, path, False), self.read(path), unlisted=not listed)
+        entry.digest, entry.shared = listed and listed.digest, entry.node is None or not listed
+        if entry.name in self.entries.keys() | self.skipped.keys() | self.files.keys():
+            self.twins.append(entry)
+            self.verdicts.pop(entry.name, None)
+            self.may_refuse |= entry.name in self.entries.keys() | self.files.keys()  # two files with one name
+        else:
+            self.entries[entry.name] = entry
+            if entry.unlisted and not self.ours(entry.name):  # the manual does not say whose it is
+                self.either[entry.name] = {"other-shard"}
 
     def gather_list(self):
+        if self.command.operands and self.command.ignore_missing:
+            raise Refused
         content = self.read(self.list)
         if self.command.checksums:
             whole = Entry(basename(self.list), self.list, content, loose=True)
@@ -233,48 +271,11 @@ class Model:
         if not isinstance(content, bytes):
             raise Refused
         self.unread = False
-        if self.debian:
-            return self.gather_release(content)
-        listed = list(formats.list_entries(content))
-        for name, digest, exact in listed:
-            second = name.replace("\\", "/").strip(" ")
-            readings = [name] if exact or second in [each[0] for each in listed] else [name, second]
-            there = [each for each in readings if self.read(join(self.root, each), False) is not None]
-            for reading in there or readings[-1:]:
-                self.add_listed(self.root, reading, digest)
-
-    def gather_release(self, content):
-        suite, indexes = dirname(self.list), {}
-        for name, digest in formats.release_entries(content).items():
-            self.add_listed(suite, name, digest)
-            indexes.setdefault(re.sub(r"\.[gx]z$", "", name), []).append(self.entries[name])
-        for index, forms in indexes.items():
-            forms = [form for form in forms if not self.excluded(form.name)]
-            there = [form for form in forms if form.path in self.disk]
-            for form in forms:
-                form.shared = basename(index) == "Packages"
-                if there and form not in there:
-                    self.skip(self.entries.pop(form.name).name, "other-form")
-                elif not there:
-                    self.either[form.name] = {"other-form"}
-                if not self.ours(form.name):
-                    self.either.setdefault(form.name, set()).add("other-shard")
-            if forms and forms[0].shared:
-                self.groups.append({form.name for form in there or forms})
-            sound = [form for form in there if not self.content(form)]
-            self.unread |= not sound
-            if sound and basename(index) == "Packages":
-                for name, digest in formats.package_entries(sound[0].name, sound[0].node).items():
-                    self.add_listed(self.root, name, digest)
-        self.digested.add(resolve(self.disk, join(suite, "InRelease")))
-        if self.read(join(suite, "InRelease"), False) is not None:
-            wrapped = self.read(join(suite, "InRelease"))
-            same = formats.clear_text(wrapped) == content
-            self.files["InRelease"] = GOOD if same else REJECTED if isinstance(wrapped, bytes) else REJECTED | ERROR
+        Chain(self).gather(self.text)
 
     def select(self):
         """Puts each entry in `checked`, `skipped` or the count. X is decided before X.fsig."""
-        owners, anywhere = {}, False
+        owners, anywhere = {}, any(not self.excluded(twin.name) for twin in self.twins)
         for entry in sorted(self.entries.values(), key=lambda entry: len(entry.path)):
             (stem, ending), name = splitext(entry.path), splitext(entry.name)[0]
             paired = stem in owners and (not self.list or name in self.entries)
@@ -392,13 +393,15 @@ class Model:
 
     def content(self, entry):
         """What is wrong with a file whatever its signature says, or None."""
+        if entry.node is None and entry.walked:  # a link that leads nowhere; if it was signed, its file is missing too
+            return REJECTED | ERROR if entry.name in self.bundled else ERROR
         if entry.node is None:
-            return REJECTED if self.list and entry.path != self.list else REJECTED | ERROR
+            return REJECTED if self.list and entry.path != self.list and not entry.unlisted else REJECTED | ERROR
         if entry.node == PIPE or isinstance(entry.node, Link) and (self.command.raw or not entry.walked):
             return ERROR
         if entry.node == FOLDER:
             return REJECTED | ERROR if entry.digest else ERROR
-        if entry.digest and entry.digest != hashlib.sha256(entry.node).hexdigest():
+        if entry.digest and entry.digest != hashlib.new(f"sha{len(entry.digest) * 4}", entry.node).hexdigest():
             return REJECTED
         if self.command.raw and entry.node.startswith(b"falcongpu/"):
             return ERROR
@@ -412,7 +415,7 @@ class Model:
 
     def verify_file(self, entry):
         if self.command.checksums:
-            return GOOD
+            return REJECTED if entry.unlisted else GOOD
         if not self.command.raw:
             return self.verify_sidecar(entry)
         signature = self.read(entry.path + ".falcon")
@@ -532,6 +535,9 @@ class Model:
         keys, old = self.command.keys, self.ending and self.read(entry.path + self.ending)
         if entry.name in self.before and not describes(self.before[entry.name], entry):
             return False
+        stem = entry.path.removesuffix(".falcon")
+        if self.command.raw and entry.walked and old is None and self.disk.get(stem, FOLDER) == FOLDER:
+            return not parses(entry.node, ".falcon")  # a raw signature stands for its file, which has gone
         if not isinstance(old, bytes) or entry.bundle_only:
             return True
         if self.command.raw:
@@ -550,6 +556,8 @@ class Model:
     def sign(self):
         command = self.command
         if self.ending and any(".git" in entry.path.split("/")[:-1] for entry in self.checked):
+            raise Refused
+        if self.ending and self.kind == "oci" and join(self.root, "oci-layout") in self.disk:
             raise Refused
         if self.ending == ".fsig" and len({entry.path for entry in self.checked}) < len(self.checked):
             self.exits = {1, 2}  # one sidecar cannot serve a file under two names
@@ -619,6 +627,7 @@ class Model:
             self.may_refuse = True
             return
         old = self.disk.get(path)
+        self.may_refuse |= bool(repositories.clear_text(old))  # "a signature" may include an OpenPGP one
         spare = old in (None, b"") or isinstance(old, bytes) and old.startswith(b'{"format":"falcongpu-report/1"')
         given = command.operands + [
             entry.path for entry in self.entries.values() if not entry.walked and entry.node is not None
