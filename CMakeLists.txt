@@ -39,10 +39,11 @@ find_package(ZLIB REQUIRED)
 find_package(LibLZMA REQUIRED)
 find_package(BZip2 REQUIRED)
 find_package(EXPAT REQUIRED)
-find_library(ZSTD_LIBRARY zstd REQUIRED) # CMake has no module for these two
-find_library(UTF8PROC_LIBRARY utf8proc REQUIRED)
 find_package(nlohmann_json 3.10 REQUIRED)
 find_package(CLI11 2.1 REQUIRED)
+find_library(ZSTD_LIBRARY zstd REQUIRED) # CMake has no modules for these three
+find_library(UTF8PROC_LIBRARY utf8proc REQUIRED)
+find_path(ASIO_INCLUDE_DIR asio.hpp REQUIRED)
 
 # Every back end must round alike, so nothing may fuse or reorder floating-point operations.
 set(host_options -ffp-contract=off -fno-fast-math -fno-math-errno -fstack-protector-strong -Wall -Wextra -Wshadow)

@@ -4,7 +4,10 @@
 
 # shellcheck disable=SC2034
 build_packages=(g++ cmake ninja-build libssl-dev zlib1g-dev liblzma-dev libbz2-dev libzstd-dev libexpat1-dev libutf8proc-dev
-  libcli11-dev nlohmann-json3-dev doctest-dev)
+  libasio-dev libcli11-dev nlohmann-json3-dev doctest-dev)
+# shellcheck disable=SC2034
+test_packages=(python3-venv git openssl apt-utils gnupg gpgv util-linux parallel fsverity gcc curl createrepo-c rpm
+  reprepro umoci zstd systemd openssh-server openssh-client)
 
 # Installs those of the Debian packages that are missing, and says so.
 install_packages() {

@@ -1,6 +1,7 @@
-file(GLOB sources CONFIGURE_DEPENDS *.cpp bench/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp bench/*.cpp serve/*.cpp)
 add_library(falcongpu_cli OBJECT ${sources})
 target_link_libraries(falcongpu_cli PUBLIC falcongpu_jobs PRIVATE CLI11::CLI11)
+target_include_directories(falcongpu_cli SYSTEM PRIVATE ${ASIO_INCLUDE_DIR})
 set_source_files_properties(main.cpp options.cpp bench/stages.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 if(FALCONGPU_QUICK_BUILD)

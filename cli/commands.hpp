@@ -8,6 +8,7 @@ namespace falcongpu::cli {
 Exit run(const KeygenOptions& options);
 Exit run(const SignOptions& options);
 Exit run(const VerifyOptions& options);
+Exit run(const ServeOptions& options);
 Exit run(const PublicKeyOptions& options);
 Exit run(const KeyPasswordOptions& options);
 Exit run(const InspectOptions& options);

@@ -8,8 +8,8 @@
 namespace falcongpu::cli {
 
 std::string completions_for(std::span<const std::string> words) {
-  constexpr std::array<std::string_view, 6> kCommands = {"keygen", "key",     "sign",
-                                                         "verify", "inspect", "bench"};
+  constexpr std::array<std::string_view, 7> kCommands = {"keygen", "key",     "sign", "verify",
+                                                         "serve",  "inspect", "bench"};
   const std::string typed = words.empty() ? "" : words.back();
   std::string offers;
   const auto offer = [&](std::string_view word, std::string_view help = {}) {

@@ -79,7 +79,8 @@ constexpr auto kHints = std::to_array<Hint>({
     {Code::list_without_digests, "--checksums and --trust-digests need a list as sha256sum makes it"},
     {Code::list_not_a_file, "save the list under its own name, and give --checksums that path"},
     {Code::list_empty, "check what made the list"},
-    {Code::index_unreadable, "mirror a form other than lz4 too, and do not exclude it"},
+    {Code::index_unreadable,
+     "mirror the plain form too, or one in gzip, xz, lzma, bzip2 or zstd, and do not exclude it"},
     {Code::index_absent, "fetch it too, or check --root"},
     {Code::index_form_absent,
      "fetch one form of it, or, if the mirror leaves it out, pass over every form with --exclude"},
@@ -104,8 +105,8 @@ constexpr auto kHints = std::to_array<Hint>({
     {Code::bundle_link_hides_file, "remove the link, or give its target a name that ends in .fsig"},
     {Code::raw_link, "name it on its own to follow it, or pass over it with --exclude"},
     {Code::unused_pattern,
-     "--exclude matches a name's last component or the whole name, which starts below the folder that you "
-     "gave, as in sub/file"},
+     "--exclude matches a name's last component, or the whole name as --report shows it, without the folder "
+     "or the root in front"},
     {Code::link_leaves_tree,
      "only the path in a link is signed; to sign the content, use --bundle with --follow-links"},
     {Code::too_many_links, "pass over some of the links with --exclude, or leave out --follow-links"},
@@ -158,7 +159,8 @@ constexpr auto kHints = std::to_array<Hint>({
     {Code::nothing_appended,
      "it may be cut short, or filled up after it was signed; a signature in a file of its own needs --raw "
      "without --appended"},
-    {Code::raw_for_sidecar, "add --raw"},
+    {Code::raw_for_sidecar,
+     "to check a single file against it, add --raw; --checksums needs the list's .fsig"},
     {Code::sidecar_for_raw, "it looks like a sidecar, so leave out --raw"},
     {Code::not_listed,
      "it must have the name that it has in the list; check that the list is of the same release"},
@@ -206,6 +208,19 @@ constexpr auto kHints = std::to_array<Hint>({
     {Code::serial_file_misplaced,
      "keep it outside the tree, and use it with a bundle, --checksums or one file"},
     {Code::bundle_lies_there, "to verify against it, add --bundle {word}"},
+    {Code::socket_path_too_long, "use a shorter path, or a relative one"},
+    {Code::not_a_log, "choose another name for --log"},
+    {Code::no_signer, "check --signer, and that falcongpu serve is running there, with any ssh forwarding"},
+    {Code::signer_forbidden,
+     "you must be the socket's owner or in its group, and be able to enter its folder"},
+    {Code::signer_gone, "any file that was written is whole; run the command again once the server is back"},
+    {Code::signer_refused, "ask whoever runs the server; raw signatures need its --allow-raw"},
+    {Code::signer_faulty, "that answer was not written; tell whoever runs the server"},
+    {Code::signer_lacks_key, "check -p and --signer"},
+    {Code::too_large_to_send,
+     "a raw signature needs the whole file, of at most 12,000 KiB; use a sidecar or a bundle, which need "
+     "only its "
+     "digest"},
 });
 
 static_assert(

@@ -8,6 +8,7 @@
 #include "core/base/text.hpp"
 #include "core/formats/json.hpp"
 #include "core/formats/sidecar.hpp"
+#include "core/stores/appended_store.hpp"
 #include "core/stores/bundle_index.hpp"
 
 namespace falcongpu::cli {
@@ -131,6 +132,7 @@ Description describe_lines(const std::string& path) {
 }
 
 Description describe_file(const InspectOptions& options) {
+  if (options.paths.front() == "-") refuse_stream("-");
   // It may turn out to be a key.
   const InputFile file(options.paths.front(), Links::follow);
   SecretBytes start(kLongestSignature + 1);
@@ -142,6 +144,11 @@ Description describe_file(const InspectOptions& options) {
              {"size", u64{start.size()},
               concat(counted(start.size(), "byte"), start.back() == 0 ? ", padded" : "")},
              {"verified", false, "no; use falcongpu verify --raw"}}};
+  }
+  if (ends_in_signature(file)) {
+    return {{{"type", std::string("signed image")},
+             {"size", file.size(), counted(file.size(), "byte")},
+             {"verified", false, "no; use falcongpu verify --raw --appended"}}};
   }
   if (options.paths.front().ends_with(kRawEnding))
     throw usage_error(options.paths.front() + " is not a well-formed Falcon signature",

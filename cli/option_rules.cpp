@@ -95,6 +95,25 @@ Conflict conflict_in(const KeyPasswordOptions& options) {
   });
 }
 
+Conflict conflict_in(const ServeOptions& options) {
+  const RunOptions& run = options.run;
+  const std::string log = options.service.log.value_or("");
+  const auto is_standard_input = [](const std::string& path) { return descriptor_named(path) == 0; };
+  if (Conflict conflict = conflict_in(options.password)) return conflict;
+  return first_broken({
+      {run.key_paths.empty() && run.key_variables.empty(),
+       "serving needs a secret key: give -k or --key-env"},
+      {std::ranges::count_if(run.key_paths, is_standard_input) +
+               int{is_standard_input(options.password.file.value_or(""))} >
+           1,
+       "only one option can read standard input"},
+      {descriptor_named(log).has_value(), "--log needs a file, which can be synced to disk"},
+      {!log.empty() &&
+           (some_folder_holds(run.key_paths, log) || (options.socket && same_file(log, *options.socket))),
+       "--log must lie apart from the keys and the socket"},
+  });
+}
+
 Conflict conflict_in(const InspectOptions& options) {
   const std::string symbol = options.symbol.value_or("a");
   const auto is_of_name = [](u8 letter) { return std::isalnum(letter) != 0 || letter == '_'; };
@@ -113,17 +132,24 @@ Conflict conflict_in(const SignOptions& options, LayoutFlags layout) {
   const Selection& selection = request.selection;
   const bool bare = layout.raw || options.run.records;
   if (Conflict conflict = conflict_in(options.password)) return conflict;
-  if (Conflict conflict =
-          conflict_in(options.run, options.request, layout, false, {options.password.file.value_or("")}))
-    return conflict;
+  const bool has_keys = !options.run.key_paths.empty() || !options.run.key_variables.empty();
+  std::vector<std::string> inputs = options.signers_keys;
+  inputs.push_back(options.password.file.value_or(""));
+  if (Conflict conflict = conflict_in(options.run, options.request, layout, false, inputs)) return conflict;
   return first_broken({
-      {options.run.key_paths.empty() && options.run.key_variables.empty(),
-       "signing needs a secret key: give -k or --key-env"},
+      {!has_keys && !options.signer,
+       "signing needs a secret key: give -k or --key-env, or a server's socket to --signer"},
+      {options.signer && (has_keys || options.password.given() || request.key_mode),
+       "with --signer the server holds the keys, so give no secret key, password or --key-mode"},
+      {options.signer && options.run.records, "--records does not go with --signer; send them to its socket"},
+      {!options.signers_keys.empty() && !options.signer,
+       "to sign, -p needs --signer; a secret key goes to -k"},
       {request.pad && !layout.raw, "--pad needs --raw"},
       {layout.appended && (!layout.raw || !request.layout.signature), "--append needs --raw and -o"},
       {request.layout.signature && !layout.appended, "-o needs --raw --append"},
-      {layout.appended && (!is_one_file(selection) || selection.shard || request.only_new),
-       "--append signs one file, and does not go with --shard or --only-new"},
+      {layout.appended && !is_one_file(selection), "--append signs one file"},
+      {layout.appended && (selection.shard || request.only_new),
+       "--append does not go with --shard or --only-new"},
       {descriptor_named(request.layout.signature.value_or("")).has_value(),
        "-o needs a file, which appears only when it is whole"},
       {bare && (!request.terms.note.empty() || request.hash),
@@ -193,7 +219,7 @@ Conflict conflict_in(const BenchOptions& options) {
   const bool whole_jobs = options.times_commands() || options.operation == Operation::records;
   return first_broken({
       {whole_jobs && (options.batch != 0 || options.streams != 0 || options.stages || options.sweep),
-       "records, files and bytes choose their own batches, and have no stages or sweeps"},
+       "records, files, bytes and service choose their own batches, and have no stages or sweeps"},
       {options.times_commands() &&
            (options.keys != 1 || options.key_mode || options.engine.block_threads != 0),
        "files are signed with one key, as sign itself would"},

@@ -19,6 +19,7 @@ Conflict conflict_in(const PasswordOptions& password);
 Conflict conflict_in(const KeyPasswordOptions& options);
 Conflict conflict_in(const SignOptions& options, LayoutFlags layout);
 Conflict conflict_in(const VerifyOptions& options, LayoutFlags layout);
+Conflict conflict_in(const ServeOptions& options);
 Conflict conflict_in(const InspectOptions& options);
 Conflict conflict_in(const BenchOptions& options);
 

@@ -14,14 +14,15 @@ namespace {
 constexpr const char* kOverview = R"(Signs and verifies in bulk with Falcon, the post-quantum signature.
 
 Usage:
-  falcongpu keygen  -o NAME               make NAME.key and NAME.pub
-  falcongpu sign    -k NAME.key PATH...   sign files and folders
-  falcongpu verify  -p NAME.pub PATH...   check them
-  falcongpu key     public|password KEY   write its public half, or change its password
-  falcongpu inspect FILE                  describe a key, signature or bundle
-  falcongpu bench                         measure this machine
-  falcongpu --version                     also lists the back ends
-  falcongpu --complete WORD...            what a shell should offer
+  falcongpu keygen  -o NAME                  make NAME.key and NAME.pub
+  falcongpu sign    -k NAME.key PATH...      sign files and folders
+  falcongpu verify  -p NAME.pub PATH...      check them
+  falcongpu serve   -k NAME.key --socket S   hold the key, and sign for others
+  falcongpu key     public|password KEY      write its public half, or change its password
+  falcongpu inspect FILE                     describe a key, signature or bundle
+  falcongpu bench                            measure this machine
+  falcongpu --version                        also lists the back ends
+  falcongpu --complete WORD...               what a shell should offer
 
 Exit status: 0 all good, 1 something was rejected, 2 the job could not be finished.
 See falcongpu COMMAND --help, and man falcongpu.
@@ -72,6 +73,15 @@ void add_password_options(Parser& parser, PasswordOptions& password) {
               "Take the key's password from this file's first line");
   parser.path("--password-env", "VAR", password.variable, "Take it from this environment variable");
   parser.flag("--ask-password", password.ask, "Ask for it on the terminal");
+}
+
+void add_secret_key_options(Parser& parser, RunOptions& run, PasswordOptions& password) {
+  parser.group("Keys");
+  parser.repeated("-k,--key", "KEY", run.key_paths,
+                  "A file or folder of secret keys, or - for standard input");
+  parser.repeated("--key-env", "VAR", run.key_variables,
+                  "An environment variable that holds keys in PEM, or a key file in base64");
+  add_password_options(parser, password);
 }
 
 void add_key_mode(Parser& parser, std::optional<KeyMode>& mode, const std::string& help) {
@@ -211,12 +221,10 @@ Command parse_sign(const std::vector<std::string>& arguments) {
   SignRequest& request = options.request;
   LayoutFlags layout;
   Parser parser("sign", "Signs files and folders: falcongpu sign -k KEY [OPTIONS] PATH...");
-  parser.group("Keys");
-  parser.repeated("-k,--key", "KEY", options.run.key_paths,
-                  "A file or folder of secret keys, or - for standard input");
-  parser.repeated("--key-env", "VAR", options.run.key_variables,
-                  "An environment variable that holds keys in PEM, or a key file in base64");
-  add_password_options(parser, options.password);
+  add_secret_key_options(parser, options.run, options.password);
+  parser.path("--signer", "SOCKET", options.signer, "Have falcongpu serve sign, in place of a key");
+  parser.repeated("-p,--public-key", "PUB", options.signers_keys,
+                  "Which of the signer's keys to use; by default all");
   parser.group("Signatures");
   parser.path("--bundle", "FILE", request.layout.bundle, "Write one sealed bundle instead of sidecars");
   parser.flag("--sidecars", layout.sidecars, "Write sidecars as well as the bundle");
@@ -297,6 +305,29 @@ Command parse_verify(const std::vector<std::string>& arguments) {
   return options;
 }
 
+Command parse_serve(const std::vector<std::string>& arguments) {
+  ServeOptions options;
+  Parser parser(
+      "serve",
+      "Holds keys, and signs for whoever can reach a Unix socket: falcongpu serve -k KEY --socket PATH");
+  add_secret_key_options(parser, options.run, options.password);
+  parser.group("The service");
+  parser.path("--socket", "PATH", options.socket,
+              "Where to listen; not needed if systemd hands over a socket");
+  parser.path("--group", "NAME", options.group, "Let this group connect too");
+  parser.flag("--allow-raw", options.service.allows_raw, "Also make raw signatures, of any message");
+  parser.path("--log", "FILE", options.service.log, "Record each signature there before it is sent");
+  parser.flag("-q,--quiet", options.run.quiet, "Print only failures and warnings");
+  add_engine_options(parser, options.run.engine, "Where floods are signed; auto takes a GPU if one works");
+  add_key_mode(parser, options.service.key_mode, "How much of each key is kept expanded");
+  parser.parse(arguments, R"(
+  falcongpu serve -k release.key --socket /run/falcongpu/release --group builders --log signed.jsonl
+  falcongpu sign --signer /run/falcongpu/release --bundle dist.fsig dist
+)");
+  if (const auto conflict = conflict_in(options)) parser.refuse(*conflict);
+  return options;
+}
+
 Command parse_inspect(const std::vector<std::string>& arguments) {
   InspectOptions options;
   Parser parser("inspect",
@@ -321,11 +352,11 @@ Command parse_bench(const std::vector<std::string>& arguments) {
                 "Measures this machine, with every check on. By default it also times each key mode,\n"
                 "the stages, the sweeps and a tree of files.");
   parser.group("What to time");
-  parser.choice(
-      "--operation", options.operation,
-      named<std::optional<Operation>>(std::array{Operation::keygen, Operation::sign, Operation::verify,
-                                                 Operation::records, Operation::files, Operation::bytes}),
-      "Time only this");
+  parser.choice("--operation", options.operation,
+                named<std::optional<Operation>>(
+                    std::array{Operation::keygen, Operation::sign, Operation::verify, Operation::records,
+                               Operation::files, Operation::bytes, Operation::service}),
+                "Time only this");
   parser.choice("-a,--algorithm", options.algorithm, algorithms(true), "By default both");
   parser.number("--files", options.files, 100'000'000, "How many files of 4 KiB to sign and verify");
   parser.choice("--layout", options.layout,
@@ -367,7 +398,7 @@ Command parse_bench(const std::vector<std::string>& arguments) {
 
 Command parse_command(const std::vector<std::string>& arguments) {
   constexpr const char* kHint =
-      "the commands are keygen, key, sign, verify, inspect and bench; see falcongpu --help";
+      "the commands are keygen, key, sign, verify, serve, inspect and bench; see falcongpu --help";
   if (arguments.empty()) throw usage_error("no command was given", kHint);
   for (const std::string& argument : arguments) {  // later messages would repeat it into a log
     if (argument.find("-----BEGIN") != std::string::npos) {
@@ -386,6 +417,7 @@ Command parse_command(const std::vector<std::string>& arguments) {
     if (command == "key") return parse_key(arguments);
     if (command == "sign") return parse_sign(arguments);
     if (command == "verify") return parse_verify(arguments);
+    if (command == "serve") return parse_serve(arguments);
     if (command == "inspect") return parse_inspect(arguments);
     if (command == "bench") return parse_bench(arguments);
   } catch (const Parser::ShowHelp& show) {

@@ -7,6 +7,7 @@
 #include "core/jobs/keygen.hpp"
 #include "core/jobs/sign.hpp"
 #include "core/jobs/verify.hpp"
+#include "core/service/service.hpp"
 
 namespace falcongpu::cli {
 
@@ -54,6 +55,16 @@ struct SignOptions {
   RunOptions run;
   PasswordOptions password;
   SignRequest request;
+  std::optional<std::string> signer;      // its socket
+  std::vector<std::string> signers_keys;  // public keys, which choose among its own
+};
+
+struct ServeOptions {
+  RunOptions run;
+  PasswordOptions password;
+  std::optional<std::string> socket;
+  std::optional<std::string> group;
+  ServiceOptions service;
 };
 
 struct VerifyOptions {
@@ -89,7 +100,7 @@ struct BenchOptions {
   std::string plot;
 
   [[nodiscard]] bool times_commands() const {
-    return operation == Operation::files || operation == Operation::bytes;
+    return operation == Operation::files || operation == Operation::bytes || operation == Operation::service;
   }
   // Unless it is narrowed, a run has a little of everything.
   [[nodiscard]] bool is_survey() const {
@@ -110,7 +121,7 @@ struct ShowText {
 };
 
 using Command = std::variant<ShowText, KeygenOptions, PublicKeyOptions, KeyPasswordOptions, SignOptions,
-                             VerifyOptions, InspectOptions, BenchOptions>;
+                             VerifyOptions, ServeOptions, InspectOptions, BenchOptions>;
 
 // `arguments` leaves out the program's name. Throws an Error on wrong usage.
 Command parse_command(const std::vector<std::string>& arguments);

@@ -6,9 +6,17 @@ foreach(section 1 3 5 7)
   install(FILES ${pages} DESTINATION ${CMAKE_INSTALL_MANDIR}/man${section})
 endforeach()
 install(FILES README.md examples/check_sidecar.py TYPE DOC)
+install(FILES cli/serve/falcongpu@.socket DESTINATION lib/systemd/system)
+# The unit needs the program's whole path, which is known only now. A package's is under /usr.
+install(CODE "
+  string(REGEX REPLACE \"^.*/_CPack_Packages/.*$\" /usr prefix \"\${CMAKE_INSTALL_PREFIX}\")
+  file(READ \"${PROJECT_SOURCE_DIR}/cli/serve/falcongpu@.service\" unit)
+  string(REPLACE /usr/bin/falcongpu \"\${prefix}/${CMAKE_INSTALL_BINDIR}/falcongpu\" unit \"\${unit}\")
+  file(WRITE \"${PROJECT_BINARY_DIR}/falcongpu@.service\" \"\${unit}\")")
+install(FILES "${PROJECT_BINARY_DIR}/falcongpu@.service" DESTINATION lib/systemd/system)
 
 include(cli/notices.cmake)
-set(compiled_in libcli11-dev nlohmann-json3-dev)
+set(compiled_in libasio-dev libcli11-dev nlohmann-json3-dev)
 if(FALCONGPU_STATIC)
   list(APPEND compiled_in libssl-dev zlib1g-dev liblzma-dev libbz2-dev libzstd-dev libexpat1-dev libutf8proc-dev
        libc6-dev libstdc++6)

@@ -6,6 +6,7 @@
 #include "core/files/paths.hpp"
 #include "core/keys/key_file.hpp"
 #include "core/sources/report_place.hpp"
+#include "core/stores/appended_store.hpp"
 
 namespace falcongpu::cli {
 namespace {
@@ -21,7 +22,8 @@ bool is_signed_work(const std::string& path) {
   const std::string start = start_of_file(path);
   return is_signed(path) || without_signature_ending(path) || path.ends_with(".key") ||
          path.ends_with(".pub") || holds_lines(start) || start.find("-----BEGIN") != std::string::npos ||
-         may_hold_keys(path) || algorithm_of_signature(bytes_of(start)) != nullptr;
+         may_hold_keys(path) || algorithm_of_signature(bytes_of(start)) != nullptr ||
+         (!start.empty() && ends_in_signature(InputFile(path, Links::follow)));
 }
 
 ReportGuard::ReportGuard(const Scope& scope, const RunOptions& options, std::vector<std::string> lists,

@@ -113,6 +113,14 @@ KeySource gather_keys(const RunOptions& options, KeyPart half) {
   return source;
 }
 
+SecretKeys unlock_keys(const RunOptions& options, const PasswordOptions& password,
+                       std::vector<std::string>& files) {
+  const KeySource source = gather_keys(options, KeyPart::secret_key);
+  files = source.files;
+  KeyCipher cipher([&password] { return get_password(password, Confirm::no); });
+  return open_secret_keys(source.keys, cipher, options.engine.threads);
+}
+
 void guard_secrets() {
   // OpenSSL frees its base64 and ASN.1 buffers as they are. It takes this only before its first allocation.
   const auto allocate = [](std::size_t size, const char*, int) { return std::malloc(size); };

@@ -1,73 +1,58 @@
-"""The heart of a signing service: many threads share one falcongpu, which alone holds the key.
+"""A client of `falcongpu serve`, as a build system might have: it writes each file's sidecar, and never sees the key.
 
-Try it with: python signing_service.py NAME.key NAME.pub
-Whoever can reach sign() can have any firmware signed, so give the service a key of its own.
+Try it with:
+    falcongpu serve -k release.key --socket signer &
+    python signing_service.py signer FILE...
+
+Unlike `falcongpu sign --signer`, it replaces whatever sidecar is there, and does not verify what comes back.
 """
 
-import base64
+import hashlib
 import json
-import queue
-import subprocess
+import socket
 import sys
-import threading
-from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
 
-Record = dict[str, str]
-
-
-class CoProcess:
-    """Sends records and hands each caller its answer. Requests that arrive together share a batch."""
-
-    def __init__(self, *arguments: str) -> None:
-        command = ["falcongpu", *arguments, "--records", "-", "--quiet"]
-        self._process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
-        assert self._process.stdin and self._process.stdout
-        self._requests, self._answers = self._process.stdin, self._process.stdout
-        self._waiting: queue.SimpleQueue[Future[Record]] = queue.SimpleQueue()
-        self._sending = threading.Lock()
-        # Answers are read on a thread of their own, or both pipes could fill and stall.
-        threading.Thread(target=self._deliver, daemon=True).start()
-
-    def ask(self, record: Record) -> Record:
-        answer: Future[Record] = Future()
-        with self._sending:
-            self._waiting.put(answer)
-            print(json.dumps(record), file=self._requests, flush=True)
-        return answer.result()
-
-    def close(self) -> None:
-        self._requests.close()
-        self._process.wait()
-
-    def _deliver(self) -> None:
-        for line in self._answers:  # they come in the order of the requests
-            self._waiting.get().set_result(json.loads(line))
-        while True:
-            self._waiting.get().set_exception(RuntimeError("falcongpu has stopped"))
+Message = dict[str, Any]
+# The server reads only so much before its answers must be read, so requests go in rounds.
+ROUND = 100
 
 
-def sign(signer: CoProcess, message: bytes) -> bytes:
-    answer = signer.ask({"message": base64.b64encode(message).decode()})
-    if answer["status"] != "signed":
-        raise ValueError(answer["detail"])
-    return base64.b64decode(answer["sig"])
+class Signer:
+    def __init__(self, path: str) -> None:
+        connection = socket.socket(socket.AF_UNIX)
+        connection.connect(path)
+        self._stream = connection.makefile("rw", encoding="utf-8")
+
+    def ask(self, requests: list[Message]) -> list[Message]:
+        """Sends them together, so that they share a batch. The answers come in the same order."""
+        self._stream.write("".join(json.dumps({"id": n, **request}) + "\n" for n, request in enumerate(requests)))
+        self._stream.flush()
+        answers: list[Message] = []
+        for _ in requests:
+            answers.append(json.loads(self._stream.readline() or '{"detail":"the server has gone away"}'))
+            if "detail" in answers[-1]:
+                raise RuntimeError(answers[-1]["detail"])
+        return answers
 
 
-def is_valid(verifier: CoProcess, message: bytes, signature: bytes) -> bool:
-    record = {"message": base64.b64encode(message).decode(), "sig": base64.b64encode(signature).decode()}
-    return verifier.ask(record)["status"] == "valid"
+def claim_about(path: Path) -> Message:
+    with path.open("rb") as file:
+        return {"name": path.name, "hash": "sha256", "digest": hashlib.file_digest(file, "sha256").hexdigest()}
 
 
-def main(secret_key: str, public_key: str) -> None:
-    signer, verifier = CoProcess("sign", "-k", secret_key), CoProcess("verify", "-p", public_key)
-    messages = [f"token {number}".encode() for number in range(200)]
-    with ThreadPoolExecutor(16) as clients:
-        verdicts = list(clients.map(lambda message: is_valid(verifier, message, sign(signer, message)), messages))
-    signer.close()
-    verifier.close()
-    if not all(verdicts):
-        sys.exit("the signatures do not verify under that public key")
-    print(f"signed and verified {len(messages)} messages")
+def main(socket_path: str, *names: str) -> None:
+    signer = Signer(socket_path)
+    keys = [key["key"] for key in signer.ask([{"op": "keys"}])[0]["keys"]]
+    paths = [Path(name) for name in names]
+    for start in range(0, len(paths), ROUND):
+        some = paths[start : start + ROUND]
+        claims = [claim_about(path) for path in some]
+        answers_by_key = [signer.ask([{"key": key, **claim} for claim in claims]) for key in keys]
+        for path, *answers in zip(some, *answers_by_key, strict=True):
+            Path(f"{path}.fsig").write_text("".join(json.dumps(answer["line"]) + "\n" for answer in answers))
+    print(f"signed {len(paths)} files")
 
 
 if __name__ == "__main__":

@@ -31,6 +31,7 @@ class BenchRun {
     // First, or its commands would inherit the number of queues that an engine asks of CUDA.
     if (options_.operation == Operation::files || options_.is_survey()) time_files();
     if (options_.operation == Operation::bytes) time_bytes();
+    if (options_.operation == Operation::service) time_service();
     for (const BackendChoice choice : {BackendChoice::cpu, BackendChoice::gpu}) {
       if (wants(choice)) time_backend(choice);
     }
@@ -80,6 +81,16 @@ class BenchRun {
         {main_degree(), options_.mebibytes << 20, options_.engine, backends_for_commands(), hashes,
          options_.seconds * 4},
         [this](const BytesResult& result) { show_(to_text(results_.bytes.emplace_back(result))); });
+  }
+
+  void time_service() {
+    show_(service_heading());
+    for (const std::string& backend : backends_for_commands()) {
+      if (backend == "auto") continue;  // a server takes any GPU that works
+      for (const bool has_log : {false, true})
+        show_(to_text(results_.service.emplace_back(
+            run_service_bench({main_degree(), options_.engine, backend, has_log, options_.seconds * 4}))));
+    }
   }
 
   void time_files() {

@@ -64,6 +64,23 @@ Json describe(const BytesResult& result) {
           {"floor_seconds", result.floor_seconds}};
 }
 
+Json describe(const ServiceResult& result) {
+  const auto both = [](const Latency& latency) {
+    return Json{{"median", latency.median}, {"p99", latency.percentile_99}};
+  };
+  const ServiceCase& settings = result.settings;
+  return {{"alg", name_of(settings.degree)},
+          {"backend", settings.backend},
+          {"threads", settings.engine.threads},
+          {"log", settings.has_log},
+          {"clients", result.clients},
+          {"per_second", result.per_second.median},
+          {"spread", result.per_second.spread},
+          {"lone_ms", both(result.alone)},
+          {"under_load_ms", both(result.under_load)},
+          {"in_flood_ms", both(result.in_flood)}};
+}
+
 template <class Item>
 Json describe(const std::vector<Item>& items) {
   Json rows = Json::array();
@@ -84,10 +101,15 @@ std::string to_json(const BenchResults& results) {
                         {"processors", available_threads()},
                         {"gpu", results.gpu ? Json(*results.gpu) : Json()},
                         {"version", FALCONGPU_VERSION}};
-  const Json document = {{"format", "falcongpu-bench/1"},           {"machine", machine},
-                         {"results", describe(results.throughput)}, {"stages", describe(results.stages)},
-                         {"sweeps", describe(results.sweeps)},      {"files", describe(results.files)},
-                         {"bytes", describe(results.bytes)},        {"gpu_wins_from", crossovers}};
+  const Json document = {{"format", "falcongpu-bench/1"},
+                         {"machine", machine},
+                         {"results", describe(results.throughput)},
+                         {"stages", describe(results.stages)},
+                         {"sweeps", describe(results.sweeps)},
+                         {"files", describe(results.files)},
+                         {"bytes", describe(results.bytes)},
+                         {"service", describe(results.service)},
+                         {"gpu_wins_from", crossovers}};
   return document.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
 }
 

@@ -6,12 +6,15 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <csignal>
 #include <filesystem>
 
 namespace falcongpu {
 namespace {
 
-bool exits_well(Words words, bool silently) {
+Error command_failed() { return {Code::none, "a command of the benchmark failed"}; }
+
+pid_t start_self(Words words, bool silently) {
   words.insert(words.begin(), std::filesystem::read_symlink("/proc/self/exe"));
   std::vector<char*> arguments;
   for (std::string& word : words) arguments.push_back(word.data());
@@ -25,9 +28,18 @@ bool exits_well(Words words, bool silently) {
   if (const int code = posix_spawn(&child, arguments[0], &actions, nullptr, arguments.data(), environ);
       code != 0)
     throw FileError::from_errno("run", words[0], code);
+  return child;
+}
+
+int wait_for_child(pid_t child) {
   int status = -1;
   while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
   }
+  return status;
+}
+
+bool exits_well(Words words, bool silently) {
+  const int status = wait_for_child(start_self(std::move(words), silently));
   checkpoint();
   return status == 0;
 }
@@ -43,11 +55,30 @@ Words with_engine(Words words, const EngineOptions& engine, const std::string& b
 }  // namespace
 
 void run_self(Words words) {
-  if (!exits_well(std::move(words), false)) throw Error(Code::none, "a command of the benchmark failed");
+  if (!exits_well(std::move(words), false)) throw command_failed();
 }
 
 void run_self(Words words, const EngineOptions& engine, const std::string& backend) {
   run_self(with_engine(std::move(words), engine, backend));
+}
+
+RunningSelf::RunningSelf(Words words, const EngineOptions& engine, const std::string& backend)
+    : child_(start_self(with_engine(std::move(words), engine, backend), false)) {}
+
+void RunningSelf::require_running() {
+  checkpoint();
+  if (waitpid(child_.value(), nullptr, WNOHANG) == 0) return;
+  child_.reset();
+  throw command_failed();
+}
+
+bool RunningSelf::ends_well() {
+  const std::optional<pid_t> child = std::exchange(child_, std::nullopt);
+  return child && kill(*child, SIGTERM) == 0 && wait_for_child(*child) == 0;
+}
+
+void RunningSelf::stop() {
+  if (!ends_well()) throw command_failed();
 }
 
 bool gpu_works_for_commands(const EngineOptions& engine) {

@@ -12,6 +12,24 @@ void run_self(Words words);
 // The same, quietly, with that engine and that --backend.
 void run_self(Words words, const EngineOptions& engine, const std::string& backend);
 
+// The same in the background, for a command that runs until it is told to stop.
+class RunningSelf {
+ public:
+  RunningSelf(Words words, const EngineOptions& engine, const std::string& backend);
+  RunningSelf(const RunningSelf&) = delete;
+  RunningSelf& operator=(const RunningSelf&) = delete;
+  ~RunningSelf() { std::ignore = ends_well(); }
+
+  void require_running();
+  // Throws unless it exits 0.
+  void stop();
+
+ private:
+  bool ends_well();
+
+  std::optional<pid_t> child_;
+};
+
 // Whether such a command can use a GPU.
 bool gpu_works_for_commands(const EngineOptions& engine);
 

@@ -106,6 +106,11 @@ std::vector<Panel> panels_for(const BenchResults& results) {
     bars.push_back({concat(name_of(result.hash), ", ", result.backend), result.gigabytes_a_second(),
                     fixed_text(result.gigabytes_a_second(), 1), result.backend});
   }
+  for (const ServiceResult& result : results.service) {
+    panel_titled(panels, concat("the service, with ", result.clients, " clients: claims a second"))
+        .bars.push_back({result.settings.has_log ? "with the log" : "without it", result.per_second.median,
+                         short_number(result.per_second.median), result.settings.backend});
+  }
   return panels;
 }
 

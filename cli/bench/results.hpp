@@ -3,6 +3,7 @@
 
 #include "cli/bench/bytes_bench.hpp"
 #include "cli/bench/files_bench.hpp"
+#include "cli/bench/service_bench.hpp"
 #include "cli/bench/stages.hpp"
 
 namespace falcongpu::cli {
@@ -20,6 +21,7 @@ struct BenchResults {
   std::vector<Sweep> sweeps;
   std::vector<FilesResult> files;
   std::vector<BytesResult> bytes;
+  std::vector<ServiceResult> service;
 };
 
 // "tree", "own buffers" and the like; empty for the plain case.
@@ -28,6 +30,8 @@ std::string variant_of(const BenchCase& settled);
 std::string throughput_heading();
 std::string files_heading();
 std::string bytes_heading();
+std::string service_heading();
+std::string to_text(const ServiceResult& result);
 std::string to_text(const BenchResult& result);
 std::string to_text(const BytesResult& result);
 std::string to_text(const FilesResult& result);

@@ -18,6 +18,7 @@ std::string row(const std::array<int, Columns>& widths, const std::array<std::st
 constexpr std::array kThroughputWidths = {-10, -12, -8, -12, 7, 8, 8, 7, 12, 8, 11};
 constexpr std::array kFilesWidths = {-10, -9, -8, 11, 9, 8, 9, 10};
 constexpr std::array kBytesWidths = {-17, -8, 7, 10, 9, 8, 8, 12};
+constexpr std::array kServiceWidths = {-8, -4, 8, 12, 8, 16, 16, 16};
 constexpr std::array kSweepWidths = {10, 13, 8, 11};
 constexpr std::array kStageWidths = {-15, 9, 8};
 
@@ -74,6 +75,22 @@ std::string to_text(const BytesResult& result) {
               size_text(static_cast<double>(result.bytes)), fixed_text(result.seconds.median, 3),
               percent(result.seconds.spread), fixed_text(result.gigabytes_a_second(), 2),
               fixed_text(result.floor_gigabytes_a_second(), 2)});
+}
+
+std::string service_heading() {
+  return "Latencies are in ms, as median / 99th percentile.\n" +
+         row(kServiceWidths, {"backend", "log", "clients", "per second", "spread", "lone request",
+                              "under load", "in the flood"});
+}
+
+std::string to_text(const ServiceResult& result) {
+  const auto both = [](const Latency& latency) {
+    return concat(fixed_text(latency.median, 2), " / ", fixed_text(latency.percentile_99, 2));
+  };
+  return row(kServiceWidths,
+             {result.settings.backend, result.settings.has_log ? "yes" : "no", std::to_string(result.clients),
+              with_commas(static_cast<u64>(result.per_second.median)), percent(result.per_second.spread),
+              both(result.alone), both(result.under_load), both(result.in_flood)});
 }
 
 std::string crossover_text(const std::vector<FilesResult>& results) {

@@ -280,7 +280,7 @@ class Bench {
 }  // namespace
 
 std::string_view name_of(Operation operation) {
-  constexpr std::array kNames = {"keygen", "sign", "verify", "records", "files", "bytes"};
+  constexpr std::array kNames = {"keygen", "sign", "verify", "records", "files", "bytes", "service"};
   return kNames.at(static_cast<std::size_t>(operation));
 }
 

@@ -7,7 +7,7 @@
 
 namespace falcongpu {
 
-enum class Operation : u8 { keygen, sign, verify, records, files, bytes };
+enum class Operation : u8 { keygen, sign, verify, records, files, bytes, service };
 std::string_view name_of(Operation operation);
 
 enum class BenchLayout : u8 { bundle, sidecars };

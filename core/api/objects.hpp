@@ -68,7 +68,7 @@ struct Library {
 
   // For lone calls, which run on their callers' threads.
   std::unique_ptr<Backend> cpu;
-  Session session{{.channels = UINT_MAX}};
+  Session session{UINT_MAX};
   KeyCache lone_signers{64};
 
   // Each entry holds gigabytes of a large GPU.

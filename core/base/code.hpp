@@ -42,6 +42,9 @@ enum class Code : u8 {
   in_release_differs, signed_but_absent, listed_but_absent, not_fetched, orphan, too_few_signers, revoked,
   expired, too_old, too_few_keys, revoked_list_damaged, serial_file_damaged, serial_file_misplaced,
   bundle_lies_there,
+  // The service
+  socket_path_too_long, not_a_log, no_signer, signer_forbidden, signer_gone, signer_refused,
+  signer_faulty, signer_lacks_key, too_large_to_send,
   count,
 };
 // clang-format on

@@ -59,7 +59,7 @@ Engine::Engine(EngineOptions options, Algorithms algorithms)
     : options_(std::move(options)),
       algorithms_(std::move(algorithms)),
       cpu_(make_cpu_backend()),
-      session_({.channels = 2 * options_.threads, .dispatchers = options_.threads}) {
+      session_(2 * options_.threads) {
   if (options_.choice == BackendChoice::gpu) start_gpu();
 }
 

@@ -52,6 +52,8 @@ class Engine {
 
   [[nodiscard]] unsigned threads() const { return options_.threads; }
   Session& session() { return session_; }
+  // Whatever the choice, for work that is too small to wait for a GPU.
+  Backend& cpu() { return *cpu_; }
 
   // Says that there is at least this much to do. Once that is worth a GPU, CUDA starts in the background.
   void expect(const Workload& work);

@@ -41,7 +41,7 @@ struct Entry {
   bool name_is_loose = false;  // a file operand without a root: its signed name may have more folders
   KnownType signature_file = KnownType::unknown;
   bool bundle_only = false;               // gets no sidecar of its own
-  std::optional<Skip> skip_unless_named;  // by the bundle
+  std::optional<Skip> skip_unless_named;  // by the bundle, or by the user
   std::unique_ptr<Listed> listed;
   std::unique_ptr<Outcome> settled;  // known without signing or verifying it
 

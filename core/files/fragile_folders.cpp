@@ -1,5 +1,6 @@
 #include "core/files/fragile_folders.hpp"
 
+#include <climits>
 #include <vector>
 
 #include "core/files/paths.hpp"
@@ -25,12 +26,13 @@ std::optional<FragileFolder> as_fragile_part(const std::string& folder) {
 }  // namespace
 
 std::optional<FragileFolder> FragileFolders::find(const std::string& folder) {
+  if (folder.size() >= PATH_MAX) return std::nullopt;  // nothing can be written there
   const std::string real = real_path(folder);
   if (is_git_folder(real)) return FragileFolder{real, "a Git repository"};
   std::vector<std::string> passed;
   for (std::string above = real; above.size() > 1 && !harmless_.contains(above); above = folder_of(above)) {
     if (std::optional<FragileFolder> part = as_fragile_part(above)) return part;
-    passed.push_back(above);
+    if (!passed.empty() || is_folder(above)) passed.push_back(above);  // a list can name many that are not
   }
   harmless_.insert(passed.begin(), passed.end());
   return std::nullopt;

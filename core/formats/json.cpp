@@ -121,6 +121,12 @@ Bytes base64_member(const Json& object, const char* name) {
   return std::move(*bytes);
 }
 
+std::string name_member(const Json& object) {
+  if (!object.contains("name_base64")) return string_member(object, "name");
+  if (object.contains("name")) throw Error(Code::malformed, "it has both name and name_base64");
+  return std::string(text_of(base64_member(object, "name_base64")));
+}
+
 void append_json_string(std::string& out, std::string_view text) {
   if (is_plain(text)) {
     out.append(1, '"').append(text).append(1, '"');

@@ -25,6 +25,8 @@ Json parse_json(std::string_view text, const JsonTaker& take = {});
 // Throws unless the member is there and is a string.
 const std::string& string_member(const Json& object, const char* name);
 Bytes base64_member(const Json& object, const char* name);
+// From name or name_base64.
+std::string name_member(const Json& object);
 
 // Bytes that are not UTF-8 become U+FFFD.
 void append_json_string(std::string& out, std::string_view text);

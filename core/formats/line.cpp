@@ -15,13 +15,7 @@ struct Members {
   std::string_view format;
   std::string_view alg;
   std::string_view key;
-  std::string_view kind;
-  std::string_view name;
-  std::string_view hash;
-  std::string_view digest;
-  std::string_view note;
-  std::optional<std::string_view> serial = {};  // as JSON writes it
-  std::optional<std::string_view> expires = {};
+  ClaimText claim;
   std::string_view sig = {};
 };
 
@@ -40,18 +34,18 @@ std::optional<Kind> kind_named(std::string_view name) {
 
 std::string_view name_of(Format format) { return format == Format::first ? kFormat1 : kFormat2; }
 
-HashKind hash_of(const Members& members) {
-  const std::optional<HashKind> hash = hash_named(members.hash);
-  if (hash && (!is_tree(*hash) || members.format == kFormat2)) return *hash;
+void require_hash_of_format(const Members& members) {
+  const std::optional<HashKind> hash = hash_named(members.claim.hash);
+  if (hash && (!is_tree(*hash) || members.format == kFormat2)) return;
   if (members.format == kFormat2) {  // a later version's, which is neither trusted nor taken for damaged
     throw Error(Code::unknown_format, concat("this version cannot check a ", kFormat2, " line with the hash ",
-                                             excerpt(members.hash)));
+                                             excerpt(members.claim.hash)));
   }
   throw Error(Code::malformed,
-              concat("unknown hash ", excerpt(members.hash), hash ? " for this format" : ""));
+              concat("unknown hash ", excerpt(members.claim.hash), hash ? " for this format" : ""));
 }
 
-Validity validity_in(const Members& members) {
+Validity validity_in(const ClaimText& members) {
   Validity validity;
   if (const std::optional<std::string_view> digits = members.serial) {
     validity.serial = parse_number(*digits);
@@ -72,37 +66,44 @@ Line line_from(const Members& members) {
   const Algorithm* const algorithm = algorithm_named(members.alg);
   line.algorithm = algorithm != nullptr ? algorithm : &kUnknownAlgorithm;
   line.format = members.format == kFormat1 ? Format::first : Format::second;
-  line.kind = known(kind_named(members.kind), "kind", members.kind);
   if (!from_hex(members.key, line.key)) throw Error(Code::malformed, "the key is not 64 hex digits");
-  const HashKind hash = hash_of(members);
-  line.terms.validity = validity_in(members);
-  if (algorithm != nullptr && line.format != format_for(*algorithm, hash, line.terms.validity)) {
+  if (kind_named(members.claim.kind)) require_hash_of_format(members);
+  const Claim claim = claim_from(members.claim);
+  if (algorithm != nullptr && line.format != format_for(*algorithm, claim.digest.kind, claim.validity)) {
     throw Error(
         Code::malformed,
         line.format == Format::first
             ? concat("an Ed25519 line must have the format ", kFormat2)
             : concat("a ", kFormat2, " line must have a serial, an expiry, a tree hash or an Ed25519 key"));
   }
-  if (is_tree(hash) && line.kind != Kind::file)
-    throw Error(Code::malformed, concat("a ", name_of(line.kind), " cannot have a tree hash"));
-  const std::optional<Digest> digest = Digest::from_hex(hash, members.digest);
-  if (!digest) throw Error(Code::malformed, concat("the digest is not ", 2 * size_of(hash), " hex digits"));
-  line.digest = *digest;
-  if (const auto fault = fault_in_name(members.name))
-    throw Error(Code::malformed, concat("the name ", excerpt(members.name), " ", *fault));
-  if (line.kind == Kind::seal && !Shard::parse(members.name))
-    throw Error(Code::malformed, "a seal's name is not of the form I/N");
-  if (members.note.size() > kLongestField)
-    throw Error(Code::malformed, "the note is longer than 65,535 bytes");
   std::optional<Bytes> signature = from_base64(members.sig);
   if (!signature) throw Error(Code::malformed, "the member sig is not base64");
   line.signature = std::move(*signature);
-  line.name = members.name;
-  line.terms.note = members.note;
+  line.kind = claim.kind;
+  line.name = claim.name;
+  line.digest = claim.digest;
+  line.terms.note = claim.note;
+  line.terms.validity = claim.validity;
   return line;
 }
 
 }  // namespace
+
+Claim claim_from(const ClaimText& text) {
+  const Kind kind = known(kind_named(text.kind), "kind", text.kind);
+  const HashKind hash = known(hash_named(text.hash), "hash", text.hash);
+  const Validity validity = validity_in(text);
+  if (is_tree(hash) && kind != Kind::file)
+    throw Error(Code::malformed, concat("a ", name_of(kind), " cannot have a tree hash"));
+  const std::optional<Digest> digest = Digest::from_hex(hash, text.digest);
+  if (!digest) throw Error(Code::malformed, concat("the digest is not ", 2 * size_of(hash), " hex digits"));
+  if (const auto fault = fault_in_name(text.name))
+    throw Error(Code::malformed, concat("the name ", excerpt(text.name), " ", *fault));
+  if (kind == Kind::seal && !Shard::parse(text.name))
+    throw Error(Code::malformed, "a seal's name is not of the form I/N");
+  if (text.note.size() > kLongestField) throw Error(Code::malformed, "the note is longer than 65,535 bytes");
+  return {kind, text.name, *digest, text.note, validity};
+}
 
 std::string_view name_of(Kind kind) {
   if (kind == Kind::file) return "file";
@@ -147,45 +148,52 @@ Bytes statement_of(const Fingerprint& key, const Claim& claim) {
   return statement;
 }
 
+void append_claim_members(std::string& out, const Claim& claim) {
+  out.append(R"("kind":")").append(name_of(claim.kind)).append(R"(",)");
+  append_name_member(out, claim.name);
+  out.append(R"(,"hash":")").append(name_of(claim.digest.kind)).append(R"(","digest":")");
+  append_hex(out, claim.digest.bytes());
+  out += R"(","note":)";
+  append_json_string(out, claim.note);
+  append_validity_members(out, claim.validity);
+}
+
+void append_line(std::string& out, const PublicKey& key, const Claim& claim, ByteView signature) {
+  out.append(R"({"format":")").append(name_of(claim.format)).append(R"(","alg":")");
+  out.append(key.algorithm().name).append(R"(","key":")");
+  append_hex(out, key.fingerprint());
+  append_claim_members(out += R"(",)", claim);
+  append_base64(out += R"(,"sig":")", signature);
+  out += "\"}";
+}
+
 std::string format_line(const PublicKey& key, const Claim& claim, ByteView signature) {
   std::string line;
   line.reserve((claim.validity == Validity() ? 340 : 400) + claim.name.size() + claim.note.size() +
                signature.size() * 4 / 3);
-  line.append(R"({"format":")")
-      .append(name_of(claim.format))
-      .append(R"(","alg":")")
-      .append(key.algorithm().name)
-      .append(R"(","key":")");
-  append_hex(line, key.fingerprint());
-  line.append(R"(","kind":")").append(name_of(claim.kind)).append(R"(",)");
-  append_name_member(line, claim.name);
-  line.append(R"(,"hash":")").append(name_of(claim.digest.kind)).append(R"(","digest":")");
-  append_hex(line, claim.digest.bytes());
-  line += R"(","note":)";
-  append_json_string(line, claim.note);
-  append_validity_members(line, claim.validity);
-  line += R"(,"sig":")";
-  append_base64(line, signature);
-  line += "\"}\n";
+  append_line(line, key, claim, signature);
+  line += '\n';
   return line;
 }
 
 Line parse_line(std::string_view text) {
   if (text.size() > kLongestLine) throw Error(Code::malformed, "the line is longer than 1 MiB");
   ExactScanner scanner(text);
-  Members members = {scanner.string_after(R"({"format":")"), scanner.string_after(R"(,"alg":")"),
-                     scanner.string_after(R"(,"key":")"),    scanner.string_after(R"(,"kind":")"),
-                     scanner.string_after(R"(,"name":")"),   scanner.string_after(R"(,"hash":")"),
-                     scanner.string_after(R"(,"digest":")"), scanner.string_after(R"(,"note":")")};
+  Members members = {scanner.string_after(R"({"format":")"),
+                     scanner.string_after(R"(,"alg":")"),
+                     scanner.string_after(R"(,"key":")"),
+                     {scanner.string_after(R"(,"kind":")"), scanner.string_after(R"(,"name":")"),
+                      scanner.string_after(R"(,"hash":")"), scanner.string_after(R"(,"digest":")"),
+                      scanner.string_after(R"(,"note":")")}};
   if (constexpr std::string_view kSerial = R"(,"serial":)";
       members.format == kFormat2 && scanner.rest().starts_with(kSerial)) {
     scanner.skip(kSerial);
-    members.serial = scanner.rest().substr(0, scanner.rest().find_first_not_of("0123456789"));
-    scanner.skip(*members.serial);
+    members.claim.serial = scanner.rest().substr(0, scanner.rest().find_first_not_of("0123456789"));
+    scanner.skip(*members.claim.serial);
   }
   if (constexpr std::string_view kExpires = R"(,"expires":")";
       members.format == kFormat2 && scanner.rest().starts_with(kExpires))
-    members.expires = scanner.string_after(kExpires);
+    members.claim.expires = scanner.string_after(kExpires);
   members.sig = scanner.string_after(R"(,"sig":")");
   const bool ours = members.format == kFormat1 || members.format == kFormat2;
   return ours && scanner.ends_with_only("}") ? line_from(members) : parse_line_generally(text);
@@ -204,13 +212,13 @@ Line parse_line_generally(std::string_view text) {
   // In the first format they are unknown members, and nothing signs them.
   const auto has = [&](const char* name) { return format == kFormat2 && object.contains(name); };
   const std::string serial = has("serial") ? object["serial"].dump(-1, ' ', true) : "";
-  const bool encoded = object.contains("name_base64");
-  if (encoded && object.contains("name")) throw Error(Code::malformed, "it has both name and name_base64");
-  const Bytes decoded = encoded ? base64_member(object, "name_base64") : Bytes();
-  return line_from({format, member("alg"), member("key"), member("kind"),
-                    encoded ? text_of(decoded) : member("name"), member("hash"), member("digest"),
-                    member("note"), has("serial") ? std::optional<std::string_view>(serial) : std::nullopt,
-                    has("expires") ? std::optional(member("expires")) : std::nullopt, member("sig")});
+  return line_from({format,
+                    member("alg"),
+                    member("key"),
+                    {member("kind"), name_member(object), member("hash"), member("digest"), member("note"),
+                     has("serial") ? std::optional<std::string_view>(serial) : std::nullopt,
+                     has("expires") ? std::optional(member("expires")) : std::nullopt},
+                    member("sig")});
 }
 
 std::optional<std::string_view> LineCutter::next() {

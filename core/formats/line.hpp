@@ -59,6 +59,23 @@ struct Line {
 void append_statement(Bytes& out, const Fingerprint& key, const Claim& claim);
 Bytes statement_of(const Fingerprint& key, const Claim& claim);
 
+// A claim's members, as they are written.
+struct ClaimText {
+  std::string_view kind;
+  std::string_view name;
+  std::string_view hash;
+  std::string_view digest;
+  std::string_view note;
+  std::optional<std::string_view> serial = {};  // as JSON writes it
+  std::optional<std::string_view> expires = {};
+};
+
+// Throws an Error that gives the cause. The format is left as the first.
+Claim claim_from(const ClaimText& text);
+
+// From "kind" to "expires", without braces.
+void append_claim_members(std::string& out, const Claim& claim);
+void append_line(std::string& out, const PublicKey& key, const Claim& claim, ByteView signature);
 // With its newline.
 std::string format_line(const PublicKey& key, const Claim& claim, ByteView signature);
 

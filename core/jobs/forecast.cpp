@@ -13,13 +13,13 @@ namespace {
 
 constexpr u64 kSamples = 32;
 
-Workload all_anew(const SignRequest& request, const SecretKeys& keys) {
+Workload all_anew(const SignRequest& request, const PublicKeys& keys) {
   return {.signatures = keys.size(), .files = request.reads_ahead() ? 1U : 0U};
 }
 
 class Sampling {
  public:
-  Sampling(const SignRequest& request, const SecretKeys& keys, Job& job)
+  Sampling(const SignRequest& request, const PublicKeys& keys, Job& job)
       : request_(request), keys_(keys), files_(job.report.entries), reader_(job) {}
 
   bool is_signed_already(u64 sample) {
@@ -58,21 +58,21 @@ class Sampling {
   }
 
   const SignRequest& request_;
-  const SecretKeys& keys_;
+  const PublicKeys& keys_;
   const Entries& files_;
   ContentReader reader_;
 };
 
 }  // namespace
 
-Workload least_work_for_a_file(const SignRequest& request, const SecretKeys& keys) {
+Workload least_work_for_a_file(const SignRequest& request, const PublicKeys& keys) {
   Workload each = all_anew(request, keys);
   const bool none_is_signed = request.layout.beside == Beside::nothing && !is_present(request.layout.bundle);
   if (!request.force && !none_is_signed) std::swap(each.signatures, each.verifications);
   return each;
 }
 
-Workload work_by_samples(const SignRequest& request, const SecretKeys& keys, Job& job) {
+Workload work_by_samples(const SignRequest& request, const PublicKeys& keys, Job& job) {
   Workload work = all_anew(request, keys) * job.report.entries.size();
   Sampling sampling(request, keys, job);
   u64 current = 0;
@@ -82,7 +82,7 @@ Workload work_by_samples(const SignRequest& request, const SecretKeys& keys, Job
   return work;
 }
 
-void forecast_signing(const SignRequest& request, const SecretKeys& keys, u64 bytes, Job& job) {
+void forecast_signing(const SignRequest& request, const PublicKeys& keys, u64 bytes, Job& job) {
   Workload work = all_anew(request, keys) * job.report.entries.size();
   work.bytes = bytes = request.reads_ahead() ? bytes : 0;
   if (!job.engine.would_start_gpu_for(work)) return;

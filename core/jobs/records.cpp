@@ -44,44 +44,10 @@ struct Answers {
   }
 };
 
-// Why one record cannot be served.
-class Refusal : public Error {
- public:
-  Refusal(Status its_status, const std::string& detail)
-      : Error(Code::malformed, detail), status(its_status) {}
-  Status status;
-};
-
-const Bytes& required(const std::optional<Bytes>& member, std::string_view name) {
-  if (!member) throw Refusal(Status::malformed, concat("the member ", name, " is missing"));
-  return *member;
-}
-
-const Bytes& raw_message(const Record& record) {
-  const Bytes& message = required(record.message, "message");
-  if (text_of(message).starts_with(kReservedPrefix)) {
-    throw Refusal(Status::malformed, concat("a message may not start with ", kReservedPrefix,
-                                            ", or it could pass for a signature line"));
-  }
-  return message;
-}
-
-// The fingerprint that the record gives, in either way.
-std::optional<Fingerprint> fingerprint_in(const Record& record) {
-  if (!record.public_key) return record.key;
-  const Fingerprint of_public_key = fingerprint_of(*record.public_key);
-  if (record.key && *record.key != of_public_key)
-    throw Refusal(Status::malformed, "key is not the fingerprint of public_key");
-  return of_public_key;
-}
-
 template <class Key>
-KeyIndex key_for(const Record& record, const KeyRing<Key>& keys) {
-  const std::optional<Fingerprint> fingerprint = fingerprint_in(record);
-  if (!fingerprint && keys.size() != 1)
-    throw Refusal(Status::malformed, "the member key is missing, and there are several keys");
-  const std::optional<KeyIndex> key = fingerprint ? keys.find(*fingerprint) : 0;
-  if (!key) throw Refusal(Status::untrusted, "the key is not among those given");
+KeyIndex given_key_for(const Record& record, const KeyRing<Key>& keys) {
+  const std::optional<KeyIndex> key = key_for(record, keys);
+  if (!key) throw Error(Code::untrusted, "the key is not among those given");
   return *key;
 }
 
@@ -101,8 +67,8 @@ class RecordSigner {
                  nullptr, {}) {}
 
   void add(const Record& record, Ticket line) {
-    const Bytes& message = raw_message(record);
-    const KeyIndex key = key_for(record, keys_);
+    const Bytes& message = raw_message_in(record);
+    const KeyIndex key = given_key_for(record, keys_);
     answers_.lines[line].key = &keys_[key].fingerprint();
     channel_.signing().add(key, message, line);
   }
@@ -129,12 +95,13 @@ class RecordVerifier {
         }) {}
 
   void add(const Record& record, Ticket line) {
-    const Bytes& message = raw_message(record);
-    const Bytes& signature = required(record.signature, "sig");
+    const Bytes& message = raw_message_in(record);
+    const Bytes& signature = required_member(record.signature, "sig");
     if (trust_ == Trust::given_keys)
-      return channel_.verifying().add(key_for(record, keys_), message, signature, line);
+      return channel_.verifying().add(given_key_for(record, keys_), message, signature, line);
     if (record.key) fingerprint_in(record);
-    channel_.verifying().add_with_key(required(record.public_key, "public_key"), message, signature, line);
+    channel_.verifying().add_with_key(required_member(record.public_key, "public_key"), message, signature,
+                                      line);
   }
   void flush() { channel_.flush(); }
 
@@ -158,8 +125,11 @@ void serve_line(std::string_view line, Server& server, Answers& answers) {
   if (answers.lines.emplace_back(std::move(answer)).status != Status::pending) return;
   try {
     server.add(record, ticket);
-  } catch (const Refusal& refusal) {
-    answers.lines[ticket] = {record.id, refusal.status, refusal.what()};
+  } catch (const Error& error) {
+    if (error.code() != Code::malformed && error.code() != Code::untrusted)
+      throw;  // no fault of this record's
+    answers.lines[ticket] = {
+        record.id, error.code() == Code::untrusted ? Status::untrusted : Status::malformed, error.what()};
   }
 }
 

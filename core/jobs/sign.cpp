@@ -1,6 +1,7 @@
 #include "core/jobs/sign.hpp"
 
 #include <algorithm>
+#include <filesystem>
 
 #include "core/base/text.hpp"
 #include "core/files/input.hpp"
@@ -31,7 +32,8 @@ void warn_of_secret_keys(const SignRequest& request, Job& job) {
   Report& report = job.report;
   const auto is_in_use = [&request](const Entry& file) {
     return std::ranges::any_of(request.key_files, [&file](const std::string& key) {
-      return last_component(key) == last_component(file.path) && same_file(key, file.path);
+      return (file.origin == Origin::followed_link || last_component(key) == last_component(file.path)) &&
+             same_file(key, file.path);
     });
   };
   const auto warn = [&report](const std::string& path) {
@@ -85,7 +87,11 @@ void require_image_apart_from_inputs(const SignRequest& request) {
   const std::string& image = request.layout.signature.value();
   if (is_key_or_input(image, request) || input_is_at(request.selection.paths.at(0), image))
     throw Error(Code::image_in_the_way,
-                concat("the signed image ", image, " would overwrite a key or an input of this job"));
+                concat("the signed image ", image, " would overwrite a key, or an input of this job"));
+  if (is_present(image) && !std::filesystem::is_regular_file(through_links(image)) &&
+      !std::filesystem::is_symlink(image))
+    throw Error(Code::image_in_the_way,
+                concat(image, " is not a regular file, so the signed image cannot go there"));
   require_writable(image);
 }
 
@@ -105,7 +111,7 @@ void require_keys_apart_from_signatures(const SignRequest& request, Job& job) {
 }
 
 // The check before each write also counts other keys' lines.
-void require_sidecars_within_limit(const SignRequest& request, const SecretKeys& keys) {
+void require_sidecars_within_limit(const SignRequest& request, const PublicKeys& keys) {
   constexpr u64 kShortestLine = 1000;
   if (!request.layout.has_sidecars() ||
       keys.size() * (kShortestLine + request.terms.note.size()) <= kLargestSidecar)
@@ -118,7 +124,7 @@ void refuse_if(bool is_wrong, const std::string& cause) {
   if (is_wrong) throw Error(Code::usage, cause);
 }
 
-void require_suitable_keys(const SignRequest& request, const SecretKeys& keys) {
+void require_suitable_keys(const SignRequest& request, const PublicKeys& keys) {
   for (const Fingerprint& key : request.dropped_keys)
     refuse_if(keys.find(key).has_value(),
               concat("the key ", to_hex(key), " cannot both sign and be dropped"));
@@ -161,7 +167,8 @@ void warn_if_readable_by_others(const std::string& key_path, Report& report) {
       {Code::key_readable, concat("the secret key ", key_path, " is readable by others"), key_path});
 }
 
-void sign_files(const SignRequest& request, const SecretKeys& keys, Job& job) {
+void sign_files(const SignRequest& request, Signatory& signatory, Job& job) {
+  const PublicKeys& keys = signatory.keys();
   const StopScope scope(job.stop);
   const Layout& layout = request.layout;
   job.report.is_dry_run = request.dry_run;
@@ -173,7 +180,8 @@ void sign_files(const SignRequest& request, const SecretKeys& keys, Job& job) {
   Listing listing = job.list(
       request,
       {.intent = Intent::sign, .orphans_will_go = request.prune, .files_are_here = !request.trust_digests},
-      least_work_for_a_file(request, keys));
+      signatory.signs_here() ? least_work_for_a_file(request, keys)
+                             : Workload{.verifications = keys.size(), .files = 1});
   job.require_some_files(request.selection, Intent::sign);
   warn_of_unused_patterns(request.selection, job);
   if (!layout.ending().empty()) {
@@ -183,11 +191,9 @@ void sign_files(const SignRequest& request, const SecretKeys& keys, Job& job) {
   }
   if (layout.has_sidecars() && request.selection.paths.size() != 1)
     refuse_shared_sidecars(job);  // one walk follows no link
-  const PublicKeys public_keys = public_halves(keys);
   std::unique_ptr<HeldBundle> held;
   try {
-    if (layout.has_bundle() && (request.add || request.only_new))
-      held = build_on_bundle(request, public_keys, job);
+    if (layout.has_bundle() && (request.add || request.only_new)) held = build_on_bundle(request, keys, job);
   } catch (const Rejection& rejection) {
     return job.report.errors.push_back({Exit::rejected, rejection.why()});
   }
@@ -197,10 +203,10 @@ void sign_files(const SignRequest& request, const SecretKeys& keys, Job& job) {
   if (!request.trust_digests)
     files.measure(is_tree(request.hash.value_or(HashKind::sha256)) ? Measure::always : Measure::unless_many,
                   job);
-  forecast_signing(request, keys, files.bytes(), job);
+  if (signatory.signs_here()) forecast_signing(request, keys, files.bytes(), job);
   warn_of_files_outside_folder(request, listing, job);
   if (!request.trust_digests) warn_of_secret_keys(request, job);
-  sign_entries(files, request, {keys, public_keys}, std::move(held), job);
+  sign_entries(files, request, signatory, std::move(held), job);
   explain_look_alikes(job);
   if (request.reads_ahead()) note_slow_file(files, job);
 }

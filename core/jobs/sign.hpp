@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/jobs/job.hpp"
+#include "core/jobs/signatory.hpp"
 
 namespace falcongpu {
 
@@ -29,6 +30,9 @@ void require_sense(const SignRequest& request);
 
 void warn_if_readable_by_others(const std::string& key_path, Report& report);
 
-void sign_files(const SignRequest& request, const SecretKeys& keys, Job& job);
+void sign_files(const SignRequest& request, Signatory& signatory, Job& job);
+inline void sign_files(const SignRequest& request, const SecretKeys& keys, Job& job) {
+  sign_files(request, *own_keys(keys, request.key_mode), job);
+}
 
 }  // namespace falcongpu

@@ -11,31 +11,22 @@
 namespace falcongpu {
 namespace {
 
-struct LoadedKeys {
-  LoadedKeys(Backend& backend, KeyPairs keys, const Plan& plan, std::optional<KeyMode> mode)
-      : signer(backend, keys.secret, plan, mode), verifier(backend, keys.open, plan) {}
-
-  Signer signer;
-  Verifier verifier;
-};
-
 // What the threads share.
 struct Signing {
   const SignRequest& request;
-  const SecretKeys& secret_keys;
+  Signatory& signatory;
   const PublicKeys& keys;
   Job& job;
   Worklist& files;
   std::unique_ptr<HeldBundle> held;  // until its store takes it
   const Endorsement* endorsement;
   Aftermath aftermath = {};
-  std::unique_ptr<LoadedKeys> loaded = {};
+  std::unique_ptr<LoadedSignatory> loaded = {};
   std::vector<std::unique_ptr<StoreWriter>> stores = {};  // which all take the same form of signature
 
   void load_keys(u64 signatures) {
     const Plan plan = job.engine.plan_for_files(signatures);
-    Backend& backend = job.engine.backend();
-    loaded = std::make_unique<LoadedKeys>(backend, KeyPairs{secret_keys, keys}, plan, request.key_mode);
+    loaded = signatory.load(job.engine.backend(), plan);
   }
 };
 
@@ -46,10 +37,9 @@ class SignFlow {
       : run_(run),
         covers_bytes_(run.stores.front()->covers_bytes()),
         reader_(run.job, [this] { prepare_for_long_read(); }),
-        channel_(
-            run.job.engine.session(), &run.loaded->signer,
-            [this](Ticket ticket, ByteView made) { take_signature(ticket, made); }, &run.loaded->verifier,
-            [this](Ticket ticket, Verdict verdict) { take_verdict(ticket, verdict); }) {}
+        channel_(run.loaded->open(
+            run.job.engine.session(), [this](Ticket ticket, ByteView made) { take_signature(ticket, made); },
+            [this](Ticket ticket, Verdict verdict) { take_verdict(ticket, verdict); })) {}
 
   void handle(std::size_t index) {
     for (const auto& store : run_.stores) store->make_room_for(index, [this] { flush(); });
@@ -72,7 +62,7 @@ class SignFlow {
   }
 
   void flush() {
-    for (channel_.flush(); !to_sign_.empty(); channel_.flush()) sign_waiting();
+    for (channel_->flush(); !to_sign_.empty(); channel_->flush()) sign_waiting();
   }
 
  private:
@@ -98,7 +88,7 @@ class SignFlow {
 
   void prepare_for_long_read() {
     for (const auto& store : run_.stores) store->set_aside(current_);
-    channel_.flush();
+    channel_->flush();
   }
 
   // Fails the file alone if the step throws a FileError or returns a finding.
@@ -163,25 +153,40 @@ class SignFlow {
   void ask(Ticket ticket, ByteView old) {
     File& file = files_[place_of(ticket)];
     const KeyIndex key = key_of(ticket);
-    const auto send = [&](const auto& message) {
-      old.empty() ? channel_.signing().add(key, message, ticket)
-                  : channel_.verifying().add(key, message, old, ticket);
+    const Draft& draft = file.draft;
+    if (!covers_bytes_) {
+      const Bytes& old_statement = draft.signatures[key].old_statement;
+      if (old.empty()) return channel_->sign(key, draft.claims[key], draft.statements[key], ticket);
+      return channel_->verifying().add(key, old_statement.empty() ? draft.statements[key] : old_statement,
+                                       old, ticket);
+    }
+    const auto read = [&](const std::function<void(ByteView)>& take) {
+      if (read_bytes(file, take)) return true;
+      count_down(place_of(ticket));
+      return false;
     };
-    const Bytes& old_statement = file.draft.signatures[key].old_statement;
-    if (!covers_bytes_)
-      return send(
-          ByteView(old.empty() || old_statement.empty() ? file.draft.statements[key] : old_statement));
-    MessageHasher message =
-        old.empty() ? channel_.signing().begin_message(key) : VerifyQueue::begin_message(old);
+    if (old.empty()) return channel_->sign_bytes(key, read, ticket);
+    MessageHasher message = VerifyQueue::begin_message(old);
+    if (read([&message](ByteView piece) { message.update(piece); }))
+      channel_->verifying().add(key, message, old, ticket);
+  }
+
+  // False if the file fails.
+  bool read_bytes(File& file, const std::function<void(ByteView)>& take) {
     attempt(file, [&] {
       const Entry& entry = run_.files[file.draft.index];
-      const HashKind hash = hash_for(entry, key);
-      const Content& content = file.draft.content =
-          reader_.read(entry, HashSet(hash), [&](ByteView piece) { message.update(piece); });
-      outcome_of(file.draft) = content.outcome(hash);
-      return objection_to_bytes(content, entry, Status::error);
+      const HashKind hash = hash_for(entry, 0);
+      u64 size = 0;
+      file.draft.content = reader_.read(entry, HashSet(hash), [&](ByteView piece) {
+        if ((size += piece.size()) > run_.signatory.most_raw_bytes())
+          throw FileError(Code::too_large_to_send,
+                          "it is too large to send to the signer for a raw signature");
+        take(piece);
+      });
+      outcome_of(file.draft) = file.draft.content.outcome(hash);
+      return objection_to_bytes(file.draft.content, entry, Status::error);
     });
-    file.failed ? count_down(place_of(ticket)) : send(message);
+    return !file.failed;
   }
 
   // A callback must not add to the channel, so its requests wait here.
@@ -249,7 +254,7 @@ class SignFlow {
   ContentReader reader_;
   TicketTable<File> files_;
   std::vector<Ticket> to_sign_;
-  Channel channel_;
+  std::unique_ptr<SignChannel> channel_;
 };
 
 // The bundle comes last, so that it is written only once all else is on disk.
@@ -266,13 +271,13 @@ void open_stores(Signing& run) {
     run.stores.push_back(write_sidecars(run.files, run.keys, layout, request, run.aftermath, run.job));
   if (!layout.has_bundle()) return;
   if (!run.held) {
-    const LineChecker checker = {run.job.engine.session(), run.loaded->verifier};
+    const LineChecker checker = {run.job.engine.session(), run.loaded->verifier()};
     run.held = std::make_unique<HeldBundle>(layout.bundle, request.force, checker, run.job);
   }
   BundleOptions bundle = {.path = layout.bundle,
                           .seal_name = request.selection.shard.value_or(Shard{}).name(),
                           .held = std::move(run.held),
-                          .lines_under_way = run.loaded->signer.under_way_on_a_thread() * run.job.threads};
+                          .lines_under_way = run.loaded->under_way_on_a_thread() * run.job.threads};
   for (const PublicKey& key : run.keys) bundle.hashes.push_back(request.hash_for(key));
   run.stores.push_back(write_bundle(run.files, run.keys, std::move(bundle), request, run.aftermath, run.job));
 }
@@ -282,12 +287,12 @@ void sign_claims(Signing& run, std::span<const Claim> claims, std::span<std::str
   const auto take = [&](Ticket key, ByteView signature) {
     lines[key] = format_line(run.keys[static_cast<KeyIndex>(key)], claims[key], signature);
   };
-  Channel channel(run.job.engine.session(), &run.loaded->signer, take, nullptr, {});
+  const std::unique_ptr<SignChannel> channel = run.loaded->open(run.job.engine.session(), take, {});
   for (KeyIndex key = 0; key < claims.size(); ++key) {
     if (lines[key].empty())
-      channel.signing().add(key, statement_of(run.keys[key].fingerprint(), claims[key]), key);
+      channel->sign(key, claims[key], statement_of(run.keys[key].fingerprint(), claims[key]), key);
   }
-  channel.flush();
+  channel->flush();
 }
 
 // False if another run put a bundle there meanwhile, whose lines must not be lost.
@@ -341,9 +346,9 @@ void tell_of_aftermath(Signing& run) {
 
 }  // namespace
 
-void sign_entries(Worklist& files, const SignRequest& request, KeyPairs keys,
+void sign_entries(Worklist& files, const SignRequest& request, Signatory& signatory,
                   std::unique_ptr<HeldBundle> held, Job& job) {
-  const PublicKeys& public_keys = keys.open;
+  const PublicKeys& public_keys = signatory.keys();
   const bool builds_on_bundle = held != nullptr;
   const auto needed = [&](std::size_t index) {
     HashSet hashes;
@@ -358,7 +363,7 @@ void sign_entries(Worklist& files, const SignRequest& request, KeyPairs keys,
     if (would_queue || (hash == HashKind::sha256 && files.suit_lanes(job))) files.read_ahead(hash, {}, job);
   }
   Signing run = {request,
-                 keys.secret,
+                 signatory,
                  public_keys,
                  job,
                  files,

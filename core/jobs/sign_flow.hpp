@@ -7,14 +7,9 @@
 
 namespace falcongpu {
 
-struct KeyPairs {
-  const SecretKeys& secret;
-  const PublicKeys& open;
-};
-
 // Signs the report's entries, and fills in their outcomes.
 // `held` is the bundle, if the run builds on it.
-void sign_entries(Worklist& files, const SignRequest& request, KeyPairs keys,
+void sign_entries(Worklist& files, const SignRequest& request, Signatory& signatory,
                   std::unique_ptr<HeldBundle> held, Job& job);
 
 }  // namespace falcongpu

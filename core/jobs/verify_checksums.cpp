@@ -128,7 +128,8 @@ Explanation nothing_to_verify(const std::string& list_path, const VerifyRequest&
   if (request.ignore_missing)
     return {Code::none_is_there, concat("nothing to verify: none of the files in ", list_path, " is there")};
   if (!request.selection.paths.empty())
-    return {Code::none, concat("nothing to verify: no file from ", list_path, " was given")};
+    return {Code::none,
+            concat("nothing to verify: no file of ", list_path, " was given that is not excluded")};
   return {request.selection.excludes.empty() ? Code::list_empty : Code::all_excluded,
           concat("nothing to verify: ", list_path, " gives no files")};
 }
@@ -142,7 +143,10 @@ void verify_listed_files(const Fingerprint& key, Job& job) {
   for (std::size_t index = 0; index < files.size(); ++index) {
     Outcome& outcome = files[index].settled ? *files[index].settled : report.outcomes[index];
     if (outcome.status == Status::valid) outcome.endorsement = report.endorsement;
-    if (outcome.why && outcome.why->code == Code::listed_but_absent) outcome.why->code = Code::not_fetched;
+    if (!outcome.why || outcome.why->code != Code::listed_but_absent) continue;
+    *outcome.why = is_present(files[index].path)
+                       ? Explanation{Code::dangling_link, "it is a link that leads nowhere"}
+                       : Explanation{Code::not_fetched, outcome.why->detail};
   }
 }
 
@@ -159,7 +163,7 @@ void verify_list_and_files(const std::string& list_path, const VerifyRequest& re
       request.selection, {.beside = Beside::nothing, .signature = request.layout.signature}, request.report};
   require_root_folder(scope.selection);
   const Filter filter(scope, {Intent::verify});
-  Manifest list = parse_manifest(bytes, list_path);
+  Manifest list = parse_manifest(bytes, list_path, request.policy.name);
   if (is_past_its_time(list, request, report)) return distrust_list(list_path, report);
   const bool is_release = list.kind == ListKind::debian_release;
   ListChain chain = follow_list(std::move(list), list_path, key, filter, report.skips, job);

@@ -1,5 +1,6 @@
 // Debian's Release, Packages and Sources: paragraphs of "Field: value", where indented lines go on.
 #include <algorithm>
+#include <set>
 
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
@@ -99,11 +100,24 @@ ListKind add_paragraph(const Paragraph& paragraph, Builder& builder) {
   return ListKind::debian_release;
 }
 
+bool is_package_index(std::string_view name) {
+  return last_component(name) == "Packages" || last_component(name) == "Sources";
+}
+
 void mark_package_indexes(Manifest& release) {
   for (ManifestEntry& entry : release.entries) {
     const std::string_view name = index_name(entry.name);
-    if (entry.listed && (last_component(name) == "Packages" || last_component(name) == "Sources"))
-      entry.listed->index = std::make_unique<std::string>(name);
+    if (entry.listed && is_package_index(name)) entry.listed->index = std::make_unique<std::string>(name);
+  }
+  // One that is listed only with a compression that we do not know must not pass for an ordinary file.
+  std::set<std::string> known;
+  for (const ManifestEntry& entry : release.entries) {
+    if (entry.listed && entry.listed->index) known.insert(*entry.listed->index);
+  }
+  for (ManifestEntry& entry : release.entries) {
+    const std::string stem = entry.name.substr(0, entry.name.rfind('.'));
+    if (entry.listed && is_package_index(stem) && !known.contains(stem))
+      entry.listed->index = std::make_unique<std::string>(stem);
   }
 }
 

@@ -5,6 +5,7 @@
 #include <lzma.h>
 #include <zlib.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 #include <algorithm>
 #include <bit>
@@ -17,7 +18,7 @@
 namespace falcongpu::manifest {
 namespace {
 
-enum class Step : u8 { more, stream_ended, failed };
+enum class Step : u8 { more, stream_ended, needs_too_much, failed };
 
 // What is left to read, and the room that is left to write.
 struct Buffers {
@@ -73,6 +74,7 @@ Decoder zstd_decoder() {
     ZSTD_outBuffer out = {buffers.out.data(), buffers.out.size(), 0};
     const std::size_t wanted = ZSTD_decompressStream(context.get(), &out, &in);
     buffers = {buffers.in.substr(in.pos), buffers.out.subspan(out.pos)};
+    if (ZSTD_getErrorCode(wanted) == ZSTD_error_frameParameter_windowTooLarge) return Step::needs_too_much;
     if (ZSTD_isError(wanted) != 0) return Step::failed;
     return wanted == 0 && buffers.in.empty() ? Step::stream_ended : Step::more;
   };
@@ -114,6 +116,8 @@ void pump(const Compression& compression, std::string_view content, const Builde
     const std::size_t before = buffers.in.size() + buffers.out.size();
     const Step step = decode(buffers);
     const bool is_stuck = step == Step::more && before == buffers.in.size() + buffers.out.size();
+    if (step == Step::needs_too_much)
+      builder.refuse("it was compressed with a window of more than 512 MiB", Code::list_compressed);
     if (step == Step::failed || is_stuck) {
       builder.refuse(concat("the ", compression.name, " data is damaged or cut short, near byte ",
                             with_commas(content.size() - buffers.in.size())),

@@ -77,7 +77,12 @@ bool add_digests(std::string_view path, const EntryMembers& members, Builder& bu
   }
   for (const EntryMembers& table : tables) gather_digests_named_by_members(table, digests);
   if (digests.empty()) gather_other_tools_digests(members, builder, digests);
-  for (const WrittenDigest& digest : digests) add_digest(path, digest, builder);
+  for (WrittenDigest& digest : digests) {
+    std::string_view rest = trimmed(digest.text);
+    do {  // an integrity string may hold several
+      add_digest(path, {digest.algorithm, take_until(rest, ' ')}, builder);
+    } while (!(rest = trimmed(rest)).empty());
+  }
   return !digests.empty();
 }
 
@@ -86,6 +91,30 @@ bool describes_folder(const EntryMembers& members) {
     const Json* const type = members.find(name);
     return type != nullptr && (*type == "dir" || *type == "directory");
   });
+}
+
+// An object that has a digest and names a file, as far as the names of its members tell.
+bool is_like_entry(const Json& value, bool name_is_enough) {
+  const auto has = [&value](const char* name) { return value.contains(name) && value[name].is_string(); };
+  if (!value.is_object() ||
+      !(has("path") || has("filename") || has("file") || (name_is_enough && has("name"))))
+    return false;
+  Json others = value;
+  others.erase("files");
+  return member_suggesting_digest(others).has_value();
+}
+
+// Those would go unchecked.
+void require_no_entries_inside(const Json& value, std::string_view member, const Builder& builder) {
+  if (!value.is_structured()) return;
+  for (const auto& inner : value.items()) {
+    if (!inner.value().is_structured()) continue;
+    const std::string_view place = member.empty() ? inner.key() : member;
+    if (is_like_entry(inner.value(), value.is_array()))
+      builder.refuse(concat("it lists more files under ", excerpt(place), ", which is not read"),
+                     Code::list_json_layout);
+    require_no_entries_inside(inner.value(), place, builder);
+  }
 }
 
 void add_entry(const Json& entry, std::optional<std::string_view> path, Builder& builder) {
@@ -98,6 +127,7 @@ void add_entry(const Json& entry, std::optional<std::string_view> path, Builder&
   const EntryMembers members(entry, builder);
   if (!path) path = members.path();
   if (!path) builder.refuse("the entry has no member called path", Code::list_json_layout);
+  require_no_entries_inside(entry, "", builder);
   if (!add_digests(*path, members, builder)) {
     if (describes_folder(members)) return builder.add_folder(*path, Spelling::loose);
     if (const std::optional<std::string> member = member_suggesting_digest(entry)) {
@@ -155,15 +185,21 @@ Manifest parse_json_lines(std::string_view text, Builder& builder) {
   return builder.finish(ListKind::json);
 }
 
-// Such as a table of digests beside an array of paths.
-void require_no_digests_beside(const Json& top, Builder& builder) {
+// Digests beside the files may be of other things, such as the tools that built them, and get only a warning.
+void look_beside_files(const Json& top, Manifest& manifest, Builder& builder) {
+  builder.move_to(0);
+  if (is_like_entry(top, false)) refuse_layout("it describes a file, and has more under \"files\"", builder);
   Json others = Json::object();
   for (const auto& member : top.items()) {
     if (member.key() != "files" && member.value().is_structured()) others[member.key()] = member.value();
   }
-  if (const std::optional<std::string> member = member_suggesting_digest(others))
-    refuse_layout(concat("its files have no digests, but ", excerpt(*member), " seems to hold some"),
-                  builder);
+  require_no_entries_inside(others, "", builder);
+  manifest.unread_digests = member_suggesting_digest(others);
+  const auto has_digest = [](const ManifestEntry& entry) { return entry.listed && entry.listed->digest; };
+  if (manifest.unread_digests && std::ranges::none_of(manifest.entries, has_digest))
+    refuse_layout(
+        concat("its files have no digests, but ", excerpt(*manifest.unread_digests), " seems to hold some"),
+        builder);
 }
 
 }  // namespace
@@ -197,9 +233,7 @@ Manifest parse_json_list(std::string_view text, Builder& builder) {
                files.is_object() ? std::optional<std::string_view>(member.key()) : std::nullopt);
   }
   Manifest manifest = builder.finish(ListKind::json);
-  const auto has_digest = [](const ManifestEntry& entry) { return entry.listed && entry.listed->digest; };
-  if (has_files && std::ranges::none_of(manifest.entries, has_digest))
-    require_no_digests_beside(top, builder);
+  if (has_files) look_beside_files(top, manifest, builder);
   return manifest;
 }
 

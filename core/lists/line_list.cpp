@@ -111,7 +111,7 @@ void refuse_other_tools(std::string_view line, const Builder& builder) {
   }
   const std::size_t last_gap = rest.find_last_of(" \t,;");
   if (last_gap != kNowhere && resembles_digest(rest.substr(last_gap + 1))) {
-    builder.refuse("the digest comes after the path, as in CSV or SFV, which is not supported");
+    builder.refuse("the digest comes after the path, as in CSV, SFV or YAML, which is not supported");
   }
   const std::size_t first_gap = rest.find_first_of(",;");
   if (first_gap != kNowhere && resembles_digest(rest.substr(0, first_gap)))

@@ -123,9 +123,9 @@ std::string start_of_text(std::string_view content, const manifest::Builder& bui
   return start;
 }
 
-Manifest detect_and_parse(std::string_view content, std::string_view start, const std::string& origin,
+Manifest detect_and_parse(std::string_view content, std::string_view start, const std::string& name,
                           manifest::Builder& builder) {
-  const ListSample sample = {last_component(origin), start, manifest::Outline(start)};
+  const ListSample sample = {last_component(name), start, manifest::Outline(start)};
   const ListFormat& format =
       *std::ranges::find_if(kListFormats, [&sample](const ListFormat& each) { return each.detect(sample); });
   if (!format.decompresses) manifest::refuse_other_formats(sample, builder);
@@ -144,17 +144,18 @@ ListRoot root_of_list(const std::string& path, ListKind kind, const GivenRoot& r
   return descriptor_named(path) ? ListRoot{as_prefix(root.value_or("."))} : format_of(kind).root(path, root);
 }
 
-Manifest parse_manifest(std::string_view content, const std::string& origin) {
+Manifest parse_manifest(std::string_view content, const std::string& origin,
+                        const std::optional<std::string>& signed_name) {
+  const std::string name = signed_name.value_or(origin);
   manifest::Builder builder(origin);
   const std::string start = start_of_text(content, builder);
-  if (!trimmed(start).starts_with(kClearSignedStart))
-    return detect_and_parse(content, start, origin, builder);
+  if (!trimmed(start).starts_with(kClearSignedStart)) return detect_and_parse(content, start, name, builder);
   const std::optional<std::string> unpacked = manifest::decompress(content, builder);
   const std::optional<std::string> text = text_of_clear_signed(unpacked ? *unpacked : content);
   if (!text)
     builder.refuse("the OpenPGP message is cut short or damaged, or has other text after it",
                    Code::list_damaged);
-  Manifest list = detect_and_parse(*text, start_of_text(*text, builder), origin, builder);
+  Manifest list = detect_and_parse(*text, start_of_text(*text, builder), name, builder);
   list.was_clear_signed = true;
   return list;
 }

@@ -39,7 +39,9 @@ const ListFormat& format_of(ListKind kind);
 ListRoot root_of_list(const std::string& path, ListKind kind, const std::optional<std::string>& root);
 
 // These throw an Error that names `origin`, the line and the cause.
-Manifest parse_manifest(std::string_view content, const std::string& origin);
+// `signed_name` stands in for the file's own, if it was signed under another.
+Manifest parse_manifest(std::string_view content, const std::string& origin,
+                        const std::optional<std::string>& signed_name = {});
 // For one that another list says is of that kind.
 Manifest parse_index(std::string_view content, const std::string& origin, ListKind kind);
 

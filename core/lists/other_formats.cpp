@@ -11,7 +11,8 @@ struct Unsupported {
   Code code;
 };
 
-constexpr std::array<Unsupported, 18> kUnsupported = {{
+constexpr std::array<Unsupported, 19> kUnsupported = {{
+    {"\x1f\x8b", "compressed twice", Code::list_compressed},
     {{"\0ZCK1", 5}, "compressed with zchunk", Code::list_compressed},
     {"\x04\x22\x4d\x18", "compressed with lz4", Code::list_compressed},
     {"SQLite format 3", "an SQLite database", Code::list_foreign},
@@ -39,7 +40,8 @@ struct OtherJson {
   std::string_view what;
 };
 
-constexpr std::array<OtherJson, 9> kOtherJson = {{
+constexpr std::array<OtherJson, 10> kOtherJson = {{
+    {"metadata", "weight_map", "an index of a model's tensors"},
     {"spdxVersion", "creationInfo", "an SPDX document"},
     {"bomFormat", "components", "a CycloneDX document"},
     {"signatures", "signed", "TUF metadata"},
@@ -63,6 +65,9 @@ void refuse_other_formats(const ListSample& sample, const Builder& builder) {
   // Or its lines would be reported as names.
   if (bare.substr(0, 4096).find("PRIVATE KEY-----") != std::string_view::npos)
     builder.refuse("this is a secret key, not a list", Code::list_is_key);
+  if (constexpr std::size_t kTarMark = 257;
+      sample.start.find("ustar", kTarMark) == kTarMark && sample.start[kTarMark - 1] == '\0')
+    refuse("a tar archive", Code::list_foreign);
   for (const Unsupported& form : kUnsupported) {
     if (bare.starts_with(form.start)) refuse(form.what, form.code);
   }

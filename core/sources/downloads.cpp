@@ -19,10 +19,13 @@ class NamedDownloads {
   }
 
   void add(const std::string& path) {
+    refuse_stream(path);
     std::vector<std::size_t> namesakes;
     for (auto [each, end] = by_last_.equal_range(last_component(path)); each != end; ++each)
       namesakes.push_back(each->second);
     if (take_in_place(path, namesakes)) return;
+    std::erase_if(namesakes,
+                  [this](std::size_t at) { return !listed_[at].listed; });  // the twin of a Release
     try {
       const InputFile is_a_file(path, Links::follow);
     } catch (const FileError& error) {
@@ -43,6 +46,7 @@ class NamedDownloads {
       if (use == Use::in_place || (entry.settled && !was_not_read(entry))) return std::nullopt;
       if (entry.settled && lacks_one_) return std::nullopt;  // it may be why
       if (use == Use::elsewhere) return Skip::none;
+      if (entry.skip_unless_named) return entry.skip_unless_named;
       return filter_.exclusions().covers(entry.name()) ? Skip::excluded : Skip::not_named;
     });
     std::ranges::move(operands_, std::back_inserter(listed_));
@@ -70,6 +74,9 @@ class NamedDownloads {
       if (!same_file(folder_of(listed_[at].path), folder_of(path))) continue;
       uses_[at] = Use::in_place;
       found = true;
+      listed_[at].skip_unless_named.reset();
+      if (!is_present(path) && !listed_[at].settled)  // in every shard
+        listed_[at].settle({Status::missing, {Code::absent, "it is listed, but there is no such file"}});
       some_count_ |= !filter_.exclusions().covers(listed_[at].name());
     }
     return found;
@@ -96,7 +103,7 @@ class NamedDownloads {
       for (const auto& [name, at] : by_last_) folded_.emplace(folded_name(name), name);
     }
     const auto alike = folded_.find(folded_name(last));
-    if (alike == folded_.end()) return {Code::not_listed, "it is not in the list"};
+    if (alike == folded_.end() || alike->second == last) return {Code::not_listed, "it is not in the list"};
     return {Code::look_alike,
             concat("it is not in the list, but ", alike->second, " is, which differs only in ",
                    sole_difference(last, alike->second).value())};

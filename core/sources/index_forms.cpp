@@ -4,7 +4,7 @@
 
 #include "core/base/text.hpp"
 #include "core/files/paths.hpp"
-#include "core/sources/listed_files.hpp"
+#include "core/lists/manifest.hpp"
 
 namespace falcongpu {
 namespace {
@@ -23,7 +23,10 @@ std::vector<std::string> by_hash_paths(const Entry& form) {
 
 }  // namespace
 
-bool can_be_decompressed(const Entry& form) { return !form.path.ends_with(".lz4"); }
+bool can_be_decompressed(const Entry& form) {
+  return !form.path.ends_with(".lz4") &&
+         last_component(index_name(form.path)).find('.') == std::string_view::npos;
+}
 
 Entries by_hash_copies(const Entries& listed, const Filter& filter) {
   Entries copies;
@@ -40,7 +43,7 @@ Entries by_hash_copies(const Entries& listed, const Filter& filter) {
 }
 
 // Excluded forms do not count as there, or excluding the only one would excuse all that it lists.
-void skip_absent_forms(Entries& listed, std::span<const Entry> copies, const Filter& filter, Skips& skips) {
+void excuse_absent_forms(Entries& listed, std::span<const Entry> copies, const Filter& filter) {
   const auto counts = [&filter](const Entry& file) { return !filter.exclusions().covers(file.name()); };
   std::set<std::string_view> copy_paths;
   for (const Entry& copy : copies) {
@@ -55,11 +58,10 @@ void skip_absent_forms(Entries& listed, std::span<const Entry> copies, const Fil
   for (const Entry& form : listed) {
     if (counts(form) && (is_present(form.path) || has_copy(form))) covered.emplace(index_name(form.name()));
   }
-  skip_where(listed, skips, [&](const Entry& form) {
-    const bool stays =
-        !counts(form) || is_present(form.path) || covered.emplace(index_name(form.name())).second;
-    return stays ? std::nullopt : std::optional(Skip::other_form);
-  });
+  for (Entry& form : listed) {
+    if (counts(form) && !is_present(form.path) && !covered.emplace(index_name(form.name())).second)
+      form.skip_unless_named = Skip::other_form;
+  }
 }
 
 }  // namespace falcongpu

@@ -10,7 +10,7 @@ Entries by_hash_copies(const Entries& listed, const Filter& filter);
 
 // One form is enough, and so is one of `copies`. Where there is none, the first stays, to be reported
 // missing.
-void skip_absent_forms(Entries& listed, std::span<const Entry> copies, const Filter& filter, Skips& skips);
+void excuse_absent_forms(Entries& listed, std::span<const Entry> copies, const Filter& filter);
 
 bool can_be_decompressed(const Entry& form);
 

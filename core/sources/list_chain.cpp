@@ -24,7 +24,9 @@ class ChainReader {
     Entries level = entries_in(std::move(list), path_, root_);
     if (format_.has_forms && filter_.options().files_are_here) {
       Entries copies = signer_ ? by_hash_copies(level, filter_) : Entries();
-      skip_absent_forms(level, by_hash ? std::span(copies) : std::span<Entry>(), filter_, skips_);
+      excuse_absent_forms(level, by_hash ? std::span(copies) : std::span<Entry>(), filter_);
+      if (filter_.scope().selection.paths.empty())  // otherwise one of those may be such a form
+        skip_where(level, skips_, [](const Entry& form) { return form.skip_unless_named; });
       if (!by_hash) std::ranges::for_each(copies, [](Entry& copy) { copy.listed->index.reset(); });
       std::ranges::move(copies, std::back_inserter(level));
     }
@@ -45,6 +47,7 @@ class ChainReader {
     }
     drop_repeats(chain_.metadata);
     drop_repeats(chain_.files);
+    tell_of_excluded_indexes();
     chain_.root_prefix = root_.prefix;
     return std::move(chain_);
   }
@@ -58,6 +61,18 @@ class ChainReader {
     if (!signer_ || std::ranges::all_of(entries, &Entry::has_listed_digest)) return entries;
     throw Error(Code::list_without_digests,
                 path + " lists paths without digests, so it says nothing of their content");
+  }
+
+  // What they list is in no report, since they are never read.
+  void tell_of_excluded_indexes() const {
+    const auto index = std::ranges::find_if(chain_.metadata, [this](const Entry& entry) {
+      return entry.is_index() && !followed_.contains(*entry.listed->index) &&
+             filter_.exclusions().covers(entry.name());
+    });
+    if (index == chain_.metadata.end()) return;
+    const std::string text =
+        concat("the files listed in excluded indexes, such as ", index->name(), ", were not checked");
+    chain_.files.empty() ? context_.warnings.add({Code::none, text}) : context_.warnings.note(text);
   }
 
   // Its bytes, if they are the listed ones.
@@ -93,7 +108,7 @@ class ChainReader {
     Entries all;
     std::set<std::string_view> tried;
     const auto is_wanted = [this](const Entry& entry) {
-      return entry.is_index() && !followed_.contains(*entry.listed->index) &&
+      return entry.is_index() && !entry.skip_unless_named && !followed_.contains(*entry.listed->index) &&
              !filter_.exclusions().covers(entry.name());
     };
     for (Entry& index : level) {
@@ -143,6 +158,11 @@ ListChain follow_list(Manifest list, const std::string& path, const std::optiona
                       const Filter& filter, Skips& skips, const Context& context) {
   if (list.was_clear_signed)
     context.warnings.note(concat("the OpenPGP signature in ", name_of_input(path), " is not checked"));
+  if (list.unread_digests) {
+    context.warnings.add(
+        {Code::none, concat(name_of_input(path), ": only the digests under \"files\" are checked, not ",
+                            excerpt(*list.unread_digests))});
+  }
   const ListFormat& format = format_of(list.kind);
   return ChainReader(path, format, signer, filter, skips, context).run(std::move(list));
 }

@@ -97,7 +97,7 @@ class Readings {
       if (entry.is_folder) {
         skips.named.push_back({root_.name_prefix + entry.name, Skip::folder});
       } else if (entry.literal_name) {
-        add_either(entry, manifest.entries);
+        add_either(entry, manifest);
       } else {
         add(entry.name, std::move(entry.listed));
       }
@@ -117,7 +117,8 @@ class Readings {
           std::move(listed);
   }
 
-  void add_either(ManifestEntry& entry, const std::vector<ManifestEntry>& all) {
+  void add_either(ManifestEntry& entry, const Manifest& manifest) {
+    const std::vector<ManifestEntry>& all = manifest.entries;
     using Spellings = std::pair<std::string_view, std::string_view>;
     const auto spellings = [](const ManifestEntry& each) {
       return Spellings(each.name, each.literal_name ? *each.literal_name : each.name);
@@ -125,10 +126,11 @@ class Readings {
     const std::string& literal = *entry.literal_name;
     if (std::ranges::binary_search(all, Spellings(entry.name, entry.name), {}, spellings))
       return add(literal, std::move(entry.listed));
+    const bool means_another = std::ranges::binary_search(all, literal, {}, &ManifestEntry::name);
+    if (means_another && manifest.kind == ListKind::bagit) return add(entry.name, std::move(entry.listed));
     const bool has_literal = is_present(start_ + literal);
     if (has_literal && !is_present(start_ + entry.name)) return add(literal, std::move(entry.listed));
-    if (has_literal && !std::ranges::binary_search(all, literal, {}, &ManifestEntry::name))
-      add(literal, entry.listed ? entry.listed->copy() : nullptr);
+    if (has_literal && !means_another) add(literal, entry.listed ? entry.listed->copy() : nullptr);
     if (!has_literal && !files_are_here_) {
       warnings_.add({Code::list_ambiguous_name, concat(name_of_input(list_path_), ":", entry.line, ": took ",
                                                        excerpt(literal), " to mean ", excerpt(entry.name))});

@@ -21,9 +21,7 @@ std::string name_in_root(const std::string& root, const std::string& path) {
 
 Entry file_operand(const std::string& path, const Scope& scope) {
   const Selection& selection = scope.selection;
-  const bool needs_place_beside = !scope.layout.ending().empty() && !scope.layout.signature;
-  if (path == "-" ? !is_present(path) : descriptor_named(path) && needs_place_beside)
-    throw Error(Code::special_file, concat(name_of_input(path), " is a stream, not a file with a name"));
+  if (path == "-" || (!scope.layout.ending().empty() && !scope.layout.signature)) refuse_stream(path);
   const std::string name =
       selection.root ? name_in_root(*selection.root, path) : std::string(last_component(path));
   if (fault_in_name(name)) throw Error(Code::absent, "there is no file or folder " + excerpt(path));
@@ -115,6 +113,11 @@ bool leads_out_of_tree(const Selection& selection, const std::string& output) {
     return !output.empty() && is_folder(path) && relative_to(path, output) &&
            !really_lies_in(path, through_links(output));
   });
+}
+
+void refuse_stream(const std::string& operand) {
+  if (descriptor_named(operand) && (operand != "-" || !is_present(operand)))
+    throw Error(Code::special_file, concat(name_of_input(operand), " is a stream, not a file with a name"));
 }
 
 void require_sense(const Scope& scope) {

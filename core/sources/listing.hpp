@@ -68,6 +68,10 @@ Listing list_entries(const Scope& scope, const ListingOptions& options, const Co
 // stranger's.
 bool leads_out_of_tree(const Selection& selection, const std::string& output);
 
+// Throws for standard input and other descriptors, which have no name to look up and no place for a
+// signature.
+void refuse_stream(const std::string& operand);
+
 // Throws if the selection does not go with the layout.
 void require_sense(const Scope& scope);
 

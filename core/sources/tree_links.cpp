@@ -16,7 +16,7 @@ EntryType LinkFollower::type_behind(const std::string& path) {
   if (!exists && errno != ELOOP) return EntryType::file;  // and it fails when it is read
   if (exists && !S_ISDIR(target.st_mode))
     return S_ISREG(target.st_mode) ? EntryType::file : EntryType::special;
-  bool loops = !exists;
+  bool loops = !exists || really_lies_in(path, folder_of(path));
   for (std::size_t end = top_size_; !loops;) {
     struct stat above {};
     loops = stat(concat(path.substr(0, end), ".").c_str(), &above) == 0 && above.st_dev == target.st_dev &&

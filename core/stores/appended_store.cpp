@@ -16,11 +16,6 @@ std::optional<Bytes> signature_at_end(const InputFile& file, const Algorithm& al
   return Bytes(end.begin(), end.end());
 }
 
-bool ends_in_signature(const InputFile& file) {
-  return std::ranges::any_of(
-      kDegrees, [&file](Degree degree) { return signature_at_end(file, algorithm_of(degree)).has_value(); });
-}
-
 class AppendedReader final : public StoreReader {
  public:
   explicit AppendedReader(const PublicKeys& keys) : keys_(keys), algorithms_(keys.algorithms()) {}
@@ -100,6 +95,11 @@ class AppendedWriter final : public StoreWriter {
 };
 
 }  // namespace
+
+bool ends_in_signature(const InputFile& file) {
+  return std::ranges::any_of(
+      kDegrees, [&file](Degree degree) { return signature_at_end(file, algorithm_of(degree)).has_value(); });
+}
 
 std::unique_ptr<StoreReader> read_appended_signatures(const PublicKeys& keys) {
   return std::make_unique<AppendedReader>(keys);

@@ -5,6 +5,8 @@
 
 namespace falcongpu {
 
+bool ends_in_signature(const InputFile& file);
+
 std::unique_ptr<StoreReader> read_appended_signatures(const PublicKeys& keys);
 
 // For a run of one file, which is copied to `path`.

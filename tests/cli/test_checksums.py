@@ -1,4 +1,3 @@
-import bz2
 import gzip
 import hashlib
 import lzma
@@ -33,7 +32,7 @@ def repo(tool):
             name: content,
             f"{name}.gz": gzip.compress(content),
             f"{name}.xz": lzma.compress(content),
-            f"{name}.bz2": bz2.compress(content),
+            f"{name}.lz4": b"\x04\x22\x4d\x18" + content,
         }
     release = "Suite: stable\nSHA256:\n" + "".join(
         f" {sha256(content)} {len(content):8} {name}\n" for name, content in indexes.items()
@@ -96,8 +95,8 @@ def test_an_index_that_is_absent_altered_or_unreadable_fails(tool, repo):
     assert tool.verify("--checksums", RELEASE, expect=1).failures == {"main/binary-arm64/Packages.xz": "changed"}
     for ending in ("", ".gz", ".xz"):
         (folder / f"Packages{ending}").unlink()
-    assert tool.verify("--checksums", RELEASE, expect=2).failures == {"main/binary-arm64/Packages.bz2": "error"}
-    (folder / "Packages.bz2").unlink()
+    assert tool.verify("--checksums", RELEASE, expect=2).failures == {"main/binary-arm64/Packages.lz4": "error"}
+    (folder / "Packages.lz4").unlink()
     assert tool.verify("--checksums", RELEASE, expect=1).failures == {"main/binary-arm64/Packages": "missing"}
     tool.verify("--checksums", RELEASE, "--exclude", "binary-arm64")
 

@@ -1,5 +1,4 @@
 import base64
-import bz2
 import gzip
 import hashlib
 import json
@@ -139,7 +138,7 @@ REFUSED = {
     "clearsigned": ("-----BEGIN PGP SIGNED MESSAGE-----\nHash: SHA256\n\n" + GNU, "OpenPGP"),
     "markdown": ("```\n" + TEXT_FORMS["json"] + "```\n", "Markdown"),
     "json comment": ("// exported\n" + TEXT_FORMS["json"], "JSON with comments"),
-    "xml": ("<?xml version='1.0'?><repomd/>", "XML"),
+    "xml": ("<?xml version='1.0'?><project/>", "XML"),
     "json cut short": (json.dumps(ENTRIES)[:-9], "ends too soon"),
     "json lines cut short": (TEXT_FORMS["json lines"][:-9], "list:4"),
     "json md5": (json.dumps([{"path": "VERSION", "md5": "0" * 32}]), "MD5"),
@@ -153,7 +152,7 @@ REFUSED = {
     "long line": ("x" * (2 << 20), "1 MiB"),
     "utf-16": (GNU.encode("utf-16"), "UTF-16"),
     "utf-16 without a mark": (GNU.encode("utf-16-le"), "UTF-16"),
-    "bzip2": (bz2.compress(GNU.encode()), "bzip2"),
+    "lz4": (b"\x04\x22\x4d\x18" + GNU.encode(), "lz4"),
     "gzip cut short": (gzip.compress(GNU.encode())[:-4], "cut short"),
     "gzip with a wrong checksum": (gzip.compress(GNU.encode())[:-8] + bytes(8), "damaged"),
     "xz cut short": (lzma.compress(GNU.encode())[:-20], "cut short"),

@@ -10,10 +10,12 @@
 #include "core/device/falcongpu_verify.h"
 #include "core/files/output.hpp"
 #include "core/formats/names.hpp"
-#include "core/formats/record.hpp"
+#include "core/formats/request.hpp"
 #include "core/formats/sidecar.hpp"
 #include "core/keys/key_der.hpp"
 #include "core/keys/key_file.hpp"
+#include "core/lists/clear_signed.hpp"
+#include "core/lists/decompress.hpp"
 #include "core/sources/listed_files.hpp"
 #include "core/stores/bundle_index.hpp"
 
@@ -169,7 +171,7 @@ Seeds line_seeds() {
 std::set<std::vector<Bytes>> vouched_for(std::string_view bundle) {
   static const std::unique_ptr<Backend> backend = make_cpu_backend();
   static Verifier verifier(*backend, trusted(), {1, 16});
-  Session session({});
+  Session session(1);
   const LineChecker checker = {session, verifier};
   const Descriptor file(memfd_create("bundle", 0));
   write_all(file.get(), bundle, "");
@@ -202,8 +204,7 @@ bool bundles(std::string_view input) {
   return !claimed.empty();
 }
 
-bool manifests(std::string_view input) {
-  const auto manifest = accepted([&] { return parse_manifest(input, ""); });
+bool is_sound(const std::optional<Manifest>& manifest) {
   if (!manifest) return false;
   for (const ManifestEntry& entry : manifest->entries)
     require(!fault_in_name(entry.name) && (!entry.literal_name || !fault_in_name(*entry.literal_name)),
@@ -212,10 +213,71 @@ bool manifests(std::string_view input) {
   return true;
 }
 
+bool manifests(std::string_view input) {
+  is_sound(accepted([&] { return parse_manifest(input, "manifest-sha256.txt"); }));
+  return is_sound(accepted([&] { return parse_manifest(input, ""); }));
+}
+
+// Those of repositories, whether they are detected or another list leads to them.
+bool indexes(std::string_view input) {
+  bool is_one = manifests(input);
+  for (const ListKind kind : {ListKind::rpm_primary, ListKind::oci}) {
+    const auto index = accepted([&] { return parse_index(input, "", kind); });
+    if (!is_sound(index)) continue;
+    is_one = true;
+    for (const ManifestEntry& entry : index.value().entries) {
+      require(entry.listed && entry.listed->digest, "each file has a digest");
+      require(kind != ListKind::oci || entry.name.ends_with(to_hex(entry.listed->digest.value().bytes())),
+              "a blob is named by its digest");
+    }
+  }
+  const std::optional<std::string> text = text_of_clear_signed(input);
+  require(!text || text->find('\r') != std::string::npos || trimmed(*text).starts_with("\xef") ||
+              clear_signs(input, *text),
+          "a message holds its own text");
+  return is_one;
+}
+
+Seeds index_seeds() {
+  const std::string digest(64, 'a');
+  const std::string checksum = concat(R"(<checksum type="sha256">)", digest, "</checksum>");
+  const std::string blob = concat(R"({"digest":"sha256:)", digest, R"(","size":1})");
+  return {concat(R"(<?xml version="1.0"?><repomd><data type="primary">)", checksum,
+                 R"(<location href="repodata/a&amp;b.xml"/><size>1</size></data></repomd>)"),
+          concat("<metadata><package>", checksum,
+                 R"(<size package="1"/><location href="a/..b"/></package></metadata>)"),
+          concat(R"({"info":{},"packages.conda":{"a.conda":{"size":1,"sha256":")", digest, R"("}}})"),
+          concat(R"({"schemaVersion":2,"manifests":[)", blob, "]}"),
+          concat(R"({"config":)", blob, R"(,"layers":[)", blob, "]}"),
+          concat(kClearSignedStart, "\nHash: SHA256\n\nAcquire-By-Hash: yes\nSHA256:\n ", digest,
+                 " 1 Packages\n-----BEGIN PGP SIGNATURE-----\n\nAA==\n-----END PGP SIGNATURE-----\n")};
+}
+
+bool compressions(std::string_view input) {
+  std::size_t size = 0;
+  return accepted([&] {
+           manifest::for_each_piece(input, manifest::Builder(""), [&size](std::string_view piece) {
+             require(size % manifest::kPieceOfList == 0, "only the last piece is short");
+             return (size += piece.size()) < 4 * manifest::kPieceOfList;
+           });
+           return true;
+         })
+      .has_value();
+}
+
+Seeds compression_seeds() {
+  Seeds seeds;
+  for (const char* ending : {"gz", "xz", "lzma", "bz2", "zst"})
+    seeds.push_back(fixture(concat("compressed/SUMS.", ending)));
+  return seeds;
+}
+
 Seeds manifest_seeds() {
   const std::string digest(64, 'a');
   return {concat(digest, "  ./a/b\n\\", digest, " *c\\nd\n"),
           concat("SHA256 (a/b) = ", digest, "\r\n"),
+          concat("sha256=", digest, "  data/50%25%0a.txt\n"),
+          concat(R"([{"name":"a","lfs":{"oid":")", digest, R"("}},{"name":"b","type":"dir"}])"),
           "a/..b\nc\\..d\n",
           concat(R"({"files":[{"path":"a/b","size":1,"digest":"sha256:)", digest, R"("}]})"),
           concat(R"({"a/b":")", digest, R"("})"),
@@ -241,6 +303,36 @@ Seeds record_seeds() {
       R"({"id":12,"message":"aGk=","sig":"AAAA"})",
       concat(R"({"id": "a", "key": ")", std::string(64, 'a'), R"(", "public_key": "CQ==", "message": ""})"),
       R"({"message":"aGk=","id":{"a":[1e3,"\"}"]}})"};
+}
+
+bool requests(std::string_view input) {
+  const auto parsed_by = [](void (*parse)(std::string_view, ServiceRequest&), std::string_view line) {
+    return accepted([&] {
+      ServiceRequest request;
+      parse(line, request);
+      return request;
+    });
+  };
+  const std::optional<ServiceRequest> request = parsed_by(parse_request, input);
+  require(request == parsed_by(parse_request_generally, input), "both parsers agree");
+  if (!request || request->asks != ServiceRequest::Asks::claim) return request.has_value();
+  Claim claim = request->claim;
+  std::string again;
+  append_request(again, 0, {}, claim);
+  require(parsed_by(parse_request, trimmed(again)).value().claim == claim, "a request survives writing");
+  claim.format = format_for(trusted()[0].algorithm(), claim.digest.kind, claim.validity);
+  require(parse_line(trimmed(format_line(trusted()[0], claim, {}))).claim() == claim,
+          "what is asked for makes a line");
+  return true;
+}
+
+Seeds request_seeds() {
+  const std::string digest(64, 'a');
+  return {
+      R"({"id":1,"op":"keys"})", R"({"id":"a","message":"aGk="})",
+      concat(R"({"id":2,"key":")", digest, R"(","kind":"seal","name":"1/1","hash":"sha256","digest":")",
+             digest, R"(","note":"n","serial":10,"expires":"2027-03-01T00:00:00Z"})"),
+      concat(R"({"id": 3, "name_base64": "/w==", "hash": "fsverity-sha256", "digest": ")", digest, R"("})")};
 }
 
 // What a verifier keeps for itself, and the times that users type.
@@ -269,6 +361,9 @@ const std::map<std::string, Target>& targets() {
                                                     {"lines", {lines, line_seeds}},
                                                     {"bundles", {bundles, bundle_seeds}},
                                                     {"manifests", {manifests, manifest_seeds}},
+                                                    {"indexes", {indexes, index_seeds}},
+                                                    {"compressions", {compressions, compression_seeds}},
+                                                    {"requests", {requests, request_seeds}},
                                                     {"records", {records, record_seeds}},
                                                     {"trust", {trust, trust_seeds}}};
   return all;

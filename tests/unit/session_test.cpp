@@ -9,7 +9,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr auto kNever = 1h;
 constexpr auto kAmple = 2min;
 
 struct LoadedKeys {
@@ -24,50 +23,40 @@ struct LoadedKeys {
   Verifier verifier;
 };
 
-template <class Submit>
-std::future<Answer> answer_to(Submit submit) {
-  const auto promise = std::make_shared<std::promise<Answer>>();
-  submit([promise](Answer answer) { promise->set_value(std::move(answer)); });
-  return promise->get_future();
-}
-
-std::future<Answer> signature_of(Session& session, LoadedKeys& keys, const std::string& message,
-                                 KeyIndex key = 0) {
-  return answer_to(
-      [&](Session::Completion done) { session.sign(keys.signer, key, bytes_of(message), std::move(done)); });
+Bytes signature_of(Session& session, LoadedKeys& keys, const std::string& message, KeyIndex key = 0) {
+  Bytes signature;
+  Channel channel(session, &keys.signer,
+                  [&](Ticket, ByteView made) { signature.assign(made.begin(), made.end()); }, nullptr, {});
+  channel.signing().add(key, bytes_of(message), 0);
+  channel.flush();
+  return signature;
 }
 
 Verdict verdict_of(Session& session, LoadedKeys& keys, KeyIndex key, const std::string& message,
                    ByteView signature) {
-  const auto submit = [&](Session::Completion done) {
-    session.verify(keys.verifier, key, bytes_of(message), signature, std::move(done));
-  };
-  return answer_to(submit).get().verdict;
-}
-
-bool arrives(const std::future<Answer>& answer, std::chrono::milliseconds within = kAmple) {
-  return answer.wait_for(within) == std::future_status::ready;
+  Verdict verdict = Verdict::unchecked;
+  Channel channel(session, nullptr, {}, &keys.verifier, [&](Ticket, Verdict found) { verdict = found; });
+  channel.verifying().add(key, bytes_of(message), signature, 0);
+  channel.flush();
+  return verdict;
 }
 
 }  // namespace
 
 TEST_SUITE("backend") {
-  TEST_CASE("a session answers many threads, each with its own signatures, on two back ends at once") {
+  TEST_CASE("a session serves many threads, each with its own signatures, on two back ends at once") {
     constexpr unsigned kThreads = 6;
-    constexpr u32 kEach = 40;
+    constexpr u32 kEach = 10;
     const std::unique_ptr<Backend> scalar = make_scalar_backend();
     std::array<LoadedKeys, 2> loaded = {LoadedKeys(backend()), LoadedKeys(*scalar, Degree::falcon1024)};
-    Session session({.dispatchers = 3, .request_bytes = 50'000, .deadline = 200us});
+    Session session(3);
     std::atomic<u32> right{0};
     run_team(
         kThreads,
         [&](unsigned thread) {
           LoadedKeys& keys = loaded.at(thread % 2);
-          std::vector<std::future<Answer>> answers;
-          for (u32 i = 0; i < kEach; ++i)
-            answers.push_back(signature_of(session, keys, concat(thread, "/", i), i % 2));
           for (u32 i = 0; i < kEach; ++i) {
-            const Bytes signature = answers[i].get().signature;
+            const Bytes signature = signature_of(session, keys, concat(thread, "/", i), i % 2);
             right += verdict_of(session, keys, i % 2, concat(thread, "/", i), signature) == Verdict::valid &&
                      verdict_of(session, keys, i % 2, "another", signature) == Verdict::invalid;
           }
@@ -77,47 +66,19 @@ TEST_SUITE("backend") {
   }
 }
 
-TEST_CASE("a batch goes when it is full, when its deadline passes, or when the session ends") {
+TEST_CASE("a session admits only so many channels, and the wait for one can be cancelled") {
   LoadedKeys keys(backend());
-  std::future<Answer> last;
-  {
-    Session patient({.deadline = kNever});
-    const std::future<Answer> first = signature_of(patient, keys, "first");
-    CHECK_FALSE(arrives(first, 100ms));
-    for (int i = 1; i < 8; ++i) signature_of(patient, keys, "more");
-    CHECK(arrives(first));
-    last = signature_of(patient, keys, "last");
-  }
-  REQUIRE(arrives(last, 0ms));
-  Session prompt({.deadline = 1ms});
-  CHECK(verdict_of(prompt, keys, 0, "last", last.get().signature) == Verdict::valid);
-}
-
-TEST_CASE("a full session makes the next caller wait, and that wait can be cancelled") {
-  LoadedKeys keys(backend());
-  const std::string large(40'000, 'x');
-  Session session({.request_bytes = 100'000, .deadline = kNever});
-  signature_of(session, keys, large);
-  signature_of(session, keys, large);
+  Session session(1);
+  std::optional<Channel> first(std::in_place, session, &keys.signer, nullptr, nullptr, nullptr);
+  auto second = start_task([&] { signature_of(session, keys, "second"); });
   const StopSource stop;
   auto third = start_task([&] {
     const StopScope scope(stop);
-    signature_of(session, keys, large);
+    signature_of(session, keys, "third");
   });
-  CHECK(third.wait_for(200ms) == std::future_status::timeout);
+  CHECK(second.wait_for(200ms) == std::future_status::timeout);
   stop.request_stop();
   CHECK_THROWS_WITH(third.get(), "interrupted");
-  CHECK_THROWS_AS(signature_of(session, keys, std::string(100'000, 'x')), Error);
-  CHECK_THROWS_AS(signature_of(session, keys, "no such key", 2), std::out_of_range);
-}
-
-TEST_CASE("a session admits only so many channels, and serves requests meanwhile") {
-  LoadedKeys keys(backend());
-  Session session({.channels = 1});
-  std::optional<Channel> first(std::in_place, session, &keys.signer, nullptr, nullptr, nullptr);
-  auto second = start_task([&] { const Channel channel(session, &keys.signer, nullptr, nullptr, nullptr); });
-  CHECK(arrives(signature_of(session, keys, "meanwhile")));
-  CHECK(second.wait_for(200ms) == std::future_status::timeout);
   first.reset();
   CHECK(second.wait_for(kAmple) == std::future_status::ready);
 }
@@ -128,12 +89,9 @@ TEST_CASE("keys that have failed a check sign nothing more, while others go on")
   SignQueue queue(faulty.signer, nullptr);
   queue.add_hashed(0, {queue.new_nonce(0), {1}, {2}}, 0);  // two hashes of one message that differ
   REQUIRE_THROWS(queue.flush());
-  Session session({});
-  const Answer refused = signature_of(session, faulty, "a").get();
-  CHECK(refused.signature.empty());
-  REQUIRE(refused.failure);
-  CHECK_THROWS_WITH(std::rethrow_exception(refused.failure), doctest::Contains("signing stopped"));
-  CHECK_FALSE(signature_of(session, sound, "a").get().signature.empty());
+  Session session(1);
+  CHECK_THROWS_WITH(signature_of(session, faulty, "a"), doctest::Contains("signing stopped"));
+  CHECK_FALSE(signature_of(session, sound, "a").empty());
 }
 
 #if !defined(FG_SANITIZED)  // whose frames are larger
