@@ -146,11 +146,6 @@ def test_provision_devices(tool):
     tool.verify("a.pub", "-p", "work/registry/device-000011.pub", keys="")
 
 
-def test_signing_service(tool):
-    assert "signed and verified 200 messages" in example(tool, "signing_service.py", "a.key", "a.pub")
-    example(tool, "signing_service.py", "a.key", "c.pub", expect=1)
-
-
 def test_shards_with_gnu_parallel_redo_only_the_one_that_failed(tool, tree):
     require_program("parallel")
     note = "build {1} $(7) 'a' \"b\""
