@@ -7,7 +7,7 @@ build_packages=(g++ cmake ninja-build libssl-dev zlib1g-dev liblzma-dev libbz2-d
   libasio-dev libcli11-dev nlohmann-json3-dev doctest-dev)
 # shellcheck disable=SC2034
 test_packages=(python3-venv git openssl apt-utils gnupg gpgv util-linux parallel fsverity gcc curl createrepo-c rpm
-  reprepro umoci zstd systemd openssh-server openssh-client)
+  reprepro umoci zstd systemd openssh-server openssh-client strace)
 
 # Installs those of the Debian packages that are missing, and says so.
 install_packages() {

@@ -213,10 +213,11 @@ constexpr auto kHints = std::to_array<Hint>({
     {Code::no_signer, "check --signer, and that falcongpu serve is running there, with any ssh forwarding"},
     {Code::signer_forbidden,
      "you must be the socket's owner or in its group, and be able to enter its folder"},
-    {Code::signer_gone, "any file that was written is whole; run the command again once the server is back"},
-    {Code::signer_refused, "ask whoever runs the server; raw signatures need its --allow-raw"},
+    {Code::signer_gone, "any file that was written is whole; check the server, and run the command again"},
+    {Code::signer_refused, "ask whoever runs the server"},
     {Code::signer_faulty, "that answer was not written; tell whoever runs the server"},
     {Code::signer_lacks_key, "check -p and --signer"},
+    {Code::signer_has_several_keys, "choose one Falcon key with -p"},
     {Code::too_large_to_send,
      "a raw signature needs the whole file, of at most 12,000 KiB; use a sidecar or a bundle, which need "
      "only its "

@@ -21,8 +21,9 @@ bool is_signed_work(const std::string& path) {
   if (output_descriptor(path) || !std::filesystem::is_regular_file(path)) return false;
   const std::string start = start_of_file(path);
   return is_signed(path) || without_signature_ending(path) || path.ends_with(".key") ||
-         path.ends_with(".pub") || holds_lines(start) || start.find("-----BEGIN") != std::string::npos ||
-         may_hold_keys(path) || algorithm_of_signature(bytes_of(start)) != nullptr ||
+         path.ends_with(".pub") || holds_lines(start) || is_signing_log(start) ||
+         start.find("-----BEGIN") != std::string::npos || may_hold_keys(path) ||
+         algorithm_of_signature(bytes_of(start)) != nullptr ||
          (!start.empty() && ends_in_signature(InputFile(path, Links::follow)));
 }
 
@@ -44,7 +45,8 @@ void ReportGuard::refuse_to_replace_signed_work() const {
   if (target != scope_.report)  // a stranger may have put it there
     throw report_in_the_way(scope_.report, "is a link to a file that is not a report");
   if (is_signed_work(target))
-    throw report_in_the_way(scope_.report, "would overwrite a key, a signature or a signed file");
+    throw report_in_the_way(scope_.report,
+                            "would overwrite a key, a signature or a signed file, or a log of signatures");
 }
 
 void ReportGuard::check_before_work() const {

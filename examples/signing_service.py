@@ -4,6 +4,7 @@ Try it with:
     falcongpu serve -k release.key --socket signer &
     python signing_service.py signer FILE...
 
+Each file is signed under its last component.
 Unlike `falcongpu sign --signer`, it replaces whatever sidecar is there, and does not verify what comes back.
 """
 
@@ -56,4 +57,6 @@ def main(socket_path: str, *names: str) -> None:
 
 
 if __name__ == "__main__":
+    if len(sys.argv) < 3:
+        sys.exit("usage: signing_service.py SOCKET FILE...")
     main(*sys.argv[1:])

@@ -151,13 +151,15 @@ class Bench {
     constexpr std::size_t kFewestRounds = 2;
     KeyGenerator generator(backend_, case_.degree, plan_);
     case_.batch = generator.batch_size();
-    case_.streams = case_.threads;
+    case_.streams = case_.threads * generator.slots_per_thread();
     case_.key_mode.reset();
     const auto drop = [](std::vector<SecretKey>&&) {};
     generator.generate(case_.threads, drop);
     watcher_.begin();
     const u64 wave = u64{case_.batch} * case_.threads;
-    u64 waves = 1;
+    const u64 fewest_waves =
+        3 * generator.slots_per_thread() - 2;  // where they overlap, one would not show it
+    u64 waves = fewest_waves;
     const Stopwatch total;
     while (rates_.size() < (total.seconds() < 2 * case_.seconds ? kBenchRounds : kFewestRounds)) {
       const Stopwatch stopwatch;
@@ -165,7 +167,7 @@ class Bench {
       const double wave_seconds = stopwatch.seconds() / static_cast<double>(waves);
       rates_.push_back(static_cast<double>(wave) / wave_seconds);
       latencies_.push_back(1000 * wave_seconds);
-      waves = std::max<u64>(1, static_cast<u64>(case_.seconds / kBenchRounds / wave_seconds));
+      waves = std::max<u64>(fewest_waves, static_cast<u64>(case_.seconds / kBenchRounds / wave_seconds));
     }
     watcher_.end();
   }

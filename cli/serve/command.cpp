@@ -1,5 +1,7 @@
 #include <sys/resource.h>
 
+#include <csignal>
+
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "cli/hints.hpp"
@@ -16,6 +18,10 @@ void allow_many_descriptors() {
   if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
   limit.rlim_cur = std::max(limit.rlim_cur, std::min<rlim_t>(limit.rlim_max, 4096));
   setrlimit(RLIMIT_NOFILE, &limit);
+  if (limit.rlim_cur < 1024)
+    print_warning({Code::usage,
+                   concat("only ", limit.rlim_cur, " files may be open, so clients may have to wait"),
+                   "raise the limit on open files (ulimit -n) to 1024"});
 }
 
 void tell_of_log(const std::optional<Explanation>& trouble) {
@@ -28,15 +34,21 @@ void tell_of_log(const std::optional<Explanation>& trouble) {
 Exit run(const ServeOptions& options) {
   if (!options.socket && !is_socket_activated())
     throw usage_error("serve needs --socket", "see falcongpu serve --help");
+  std::signal(SIGHUP, SIG_IGN);  // until there is a log to reopen
   guard_secrets();
   allow_many_descriptors();
   std::vector<std::string> key_files;
   const SecretKeys keys = unlock_keys(options.run, options.password, key_files);
   Report report;
-  for (const std::string& path : key_files) warn_if_readable_by_others(path, report);
+  const char* const credentials =
+      std::getenv("CREDENTIALS_DIRECTORY");  // whose access lists look like group bits
+  for (const std::string& path : key_files) {
+    if (credentials == nullptr || !path.starts_with(credentials)) warn_if_readable_by_others(path, report);
+  }
   for (const Explanation& warning : report.warnings.all()) print_warning(warning);
 
-  ask_for_gpu_queues(options.run.engine.pace);
+  hold_signals_for_server();
+  ask_for_gpu_queues(Pace::back_end);  // it starts only once
   Engine engine(options.run.engine, keys.algorithms());
   ServiceOptions settings = options.service;
   settings.on_log_trouble = tell_of_log;

@@ -74,7 +74,9 @@ Listener::Listener(const ServeOptions& options) {
   fchmod(socket_.get(), 0600);  // which the file is then made with
   require(bind(socket_.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address), "listen on");
   file_.emplace(path);
-  if (options.group) require(lchown(path.c_str(), static_cast<uid_t>(-1), group), "set the group of");
+  if (options.group && lchown(path.c_str(), static_cast<uid_t>(-1), group) != 0)
+    throw usage_error(FileError::from_errno("set the group of", path, errno).what(),
+                      "the server's user must be in that group");
   require(chmod(path.c_str(), options.group ? 0660 : 0600), "set the mode of");
   require(listen(socket_.get(), SOMAXCONN), "listen on");
 }

@@ -1,9 +1,10 @@
 #include "cli/serve/server.hpp"
 
+#include <sys/signalfd.h>
 #include <sys/socket.h>
 
+#include <asio/posix/stream_descriptor.hpp>
 #include <asio/post.hpp>
-#include <asio/signal_set.hpp>
 #include <asio/steady_timer.hpp>
 #include <csignal>
 #include <thread>
@@ -17,16 +18,55 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr std::size_t kMostConnections = 512;
+constexpr std::size_t kMostLeaving = 64;  // closed to make room, but with requests still under way
 constexpr std::size_t kMostOfOneProcess = 256;
 constexpr auto kIdleWhenFull = 10s;  // a connection that has been so long may have to make room
 constexpr auto kIdleWhenStopping = 3s;
 constexpr auto kLongestStop = 60s;
+
+sigset_t signals_of_server() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  for (const int number : {SIGTERM, SIGINT, SIGHUP}) sigaddset(&signals, number);
+  return signals;
+}
+
+int open_signals() {
+  const sigset_t signals = signals_of_server();
+  const int number = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
+  if (number < 0) throw FileError::from_errno("wait for", "signals", errno);
+  return number;
+}
 
 Peer peer_of(Socket& socket) {
   ucred credentials = {.pid = 0, .uid = static_cast<uid_t>(-1)};
   socklen_t size = sizeof credentials;
   getsockopt(socket.native_handle(), SOL_SOCKET, SO_PEERCRED, &credentials, &size);
   return {credentials.uid, credentials.pid};
+}
+
+using Connections = std::vector<std::shared_ptr<Connection>>;
+
+// Those of whoever has most, if that is more than a fair share beside the newcomer's. Otherwise none.
+template <class Owner>
+Connections of_greediest(const Connections& all, const Peer& newcomer, Owner Peer::*owner) {
+  std::map<Owner, Connections> by_owner = {{newcomer.*owner, {}}};
+  for (const std::shared_ptr<Connection>& each : all) by_owner[each->peer().*owner].push_back(each);
+  const Connections& most =
+      std::ranges::max_element(by_owner, {}, [](const auto& each) { return each.second.size(); })->second;
+  return most.size() > by_owner.at(newcomer.*owner).size() + 1 ? most : Connections();
+}
+
+// The one that a full server closes for a newcomer; null if there is none.
+std::shared_ptr<Connection> connection_to_spare(Connections all, const Peer& newcomer) {
+  const auto idleness = [](const std::shared_ptr<Connection>& each) { return each->idle_for(); };
+  std::erase_if(all, [](const std::shared_ptr<Connection>& each) { return each->is_gone(); });
+  if (all.empty()) return nullptr;
+  Connections greedy = of_greediest(all, newcomer, &Peer::uid);
+  if (greedy.empty()) greedy = of_greediest(all, newcomer, &Peer::pid);
+  if (!greedy.empty()) return std::ranges::max(greedy, {}, idleness);
+  const std::shared_ptr<Connection> idlest = std::ranges::max(all, {}, idleness);
+  return idlest->idle_for() > kIdleWhenFull ? idlest : nullptr;
 }
 
 // All but run() happens on one strand.
@@ -63,9 +103,9 @@ class Server {
 
  private:
   // A connection counts until its last request has left the service, even if its client is gone.
-  std::vector<std::shared_ptr<Connection>> connections() {
+  Connections connections() {
     std::erase_if(connections_, [](const std::weak_ptr<Connection>& each) { return each.expired(); });
-    std::vector<std::shared_ptr<Connection>> all;
+    Connections all;
     for (const std::weak_ptr<Connection>& each : connections_) {
       if (std::shared_ptr<Connection> connection = each.lock()) all.push_back(std::move(connection));
     }
@@ -86,7 +126,7 @@ class Server {
 
   // Null if there is room, or room has been made.
   const char* why_refuse(const Peer& peer) {
-    const std::vector<std::shared_ptr<Connection>> all = connections();
+    const Connections all = connections();
     const auto is_its = [&peer](const auto& each) {
       return each->peer().pid == peer.pid && each->peer().uid == peer.uid;
     };
@@ -94,12 +134,10 @@ class Server {
     if (static_cast<std::size_t>(std::ranges::count_if(all, is_its)) >= kMostOfOneProcess)
       return "this process has too many connections";
     if (all.size() < kMostConnections) return nullptr;
-    const auto idleness = [](const auto& each) {
-      return each->is_gone() ? Connection::Clock::duration() : each->idle_for();
-    };
-    const std::shared_ptr<Connection> idlest = std::ranges::max(all, {}, idleness);
-    if (idleness(idlest) < kIdleWhenFull) return "the server has too many connections; try again later";
-    idlest->drop();
+    const std::shared_ptr<Connection> spare =
+        all.size() < kMostConnections + kMostLeaving ? connection_to_spare(all, peer) : nullptr;
+    if (!spare) return "the server has too many connections; try again later";
+    spare->drop();
     return nullptr;
   }
 
@@ -116,11 +154,12 @@ class Server {
   }
 
   void wait_for_signal() {
-    signals_.async_wait([this](std::error_code error, int number) {
-      if (error) return;
-      number == SIGHUP ? service_.reopen_log() : stop();
-      wait_for_signal();
-    });
+    signals_.async_read_some(asio::buffer(&signal_, sizeof signal_),
+                             [this](std::error_code error, std::size_t /*size*/) {
+                               if (error) return;
+                               signal_.ssi_signo == SIGHUP ? service_.reopen_log() : stop();
+                               wait_for_signal();
+                             });
   }
 
   void stop() {
@@ -133,7 +172,7 @@ class Server {
   }
 
   void wait_for_last_answers() {
-    const std::vector<std::shared_ptr<Connection>> left = connections();
+    const Connections left = connections();
     if (left.empty()) return loop_.stop();
     const Connection::Clock::duration waited = Connection::Clock::now() - stopping_since_.value();
     for (const std::shared_ptr<Connection>& connection : left) {
@@ -147,7 +186,8 @@ class Server {
   Service& service_;
   asio::io_context loop_;
   Strand strand_ = asio::make_strand(loop_);
-  asio::signal_set signals_{strand_, SIGTERM, SIGINT, SIGHUP};  // before anyone can see the socket
+  asio::posix::stream_descriptor signals_{strand_, open_signals()};
+  signalfd_siginfo signal_{};
   Listener listener_;
   asio::local::stream_protocol::acceptor acceptor_{strand_};
   asio::steady_timer timer_{strand_};
@@ -157,15 +197,16 @@ class Server {
 
 }  // namespace
 
+void hold_signals_for_server() {
+  const sigset_t signals = signals_of_server();
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+}
+
 void serve_until_stopped(Service& service, const ServeOptions& options,
                          const std::function<void(const std::string& socket)>& on_ready) {
-  {
-    Server server(service, options);
-    on_ready(server.socket_name());
-    server.run(std::clamp(options.run.engine.threads / 4, 1U, 8U));
-  }
-  for (const int number : {SIGTERM, SIGINT, SIGHUP})
-    std::signal(number, SIG_IGN);  // the keys are still to be wiped
+  Server server(service, options);
+  on_ready(server.socket_name());
+  server.run(std::clamp(options.run.engine.threads / 4, 1U, 8U));
   service.throw_any_fault();
 }
 

@@ -12,6 +12,8 @@
 #include "core/jobs/prepare_tree.hpp"
 #include "core/jobs/sign_flow.hpp"
 #include "core/keys/key_file.hpp"
+#include "core/service/signing_log.hpp"
+#include "core/sources/report_place.hpp"
 
 namespace falcongpu {
 namespace {
@@ -71,7 +73,8 @@ bool is_key_or_input(const std::string& output, const SignRequest& request) {
     return !input.empty() && input_is_at(input, output);
   };
   return std::ranges::any_of(request.key_files, is_it) || std::ranges::any_of(request.other_inputs, is_it) ||
-         is_it(request.selection.manifest.value_or("")) || may_hold_keys(output);
+         is_it(request.selection.manifest.value_or("")) || may_hold_keys(output) ||
+         is_signing_log(start_of_file(output));
 }
 
 // These two hold even with force.
@@ -79,15 +82,15 @@ void require_bundle_apart_from_inputs(const SignRequest& request) {
   const std::string& bundle = request.layout.bundle;
   if (is_key_or_input(bundle, request))
     throw Error(Code::bundle_in_the_way,
-                concat("the bundle ", bundle, " would overwrite a key or an input of this job"));
+                concat("the bundle ", bundle, " would overwrite a key or an input of this job, or a log"));
   require_writable(bundle);
 }
 
 void require_image_apart_from_inputs(const SignRequest& request) {
   const std::string& image = request.layout.signature.value();
   if (is_key_or_input(image, request) || input_is_at(request.selection.paths.at(0), image))
-    throw Error(Code::image_in_the_way,
-                concat("the signed image ", image, " would overwrite a key, or an input of this job"));
+    throw Error(Code::image_in_the_way, concat("the signed image ", image,
+                                               " would overwrite a key or an input of this job, or a log"));
   if (is_present(image) && !std::filesystem::is_regular_file(through_links(image)) &&
       !std::filesystem::is_symlink(image))
     throw Error(Code::image_in_the_way,
@@ -124,11 +127,14 @@ void refuse_if(bool is_wrong, const std::string& cause) {
   if (is_wrong) throw Error(Code::usage, cause);
 }
 
-void require_suitable_keys(const SignRequest& request, const PublicKeys& keys) {
+void require_suitable_keys(const SignRequest& request, const PublicKeys& keys, bool signs_here) {
   for (const Fingerprint& key : request.dropped_keys)
     refuse_if(keys.find(key).has_value(),
               concat("the key ", to_hex(key), " cannot both sign and be dropped"));
   if (!request.layout.is_raw()) return;
+  if (keys.size() != 1 && !signs_here)
+    throw Error(Code::signer_has_several_keys,
+                concat("raw signatures take one key, and ", keys.size(), " of the signer's would sign"));
   require_falcon(keys.algorithms());
   if (keys.size() != 1)
     throw Error(Code::raw_takes_one_key,
@@ -173,7 +179,7 @@ void sign_files(const SignRequest& request, Signatory& signatory, Job& job) {
   const Layout& layout = request.layout;
   job.report.is_dry_run = request.dry_run;
   require_sense(request);
-  require_suitable_keys(request, keys);
+  require_suitable_keys(request, keys, signatory.signs_here());
   if (layout.has_bundle()) require_bundle_apart_from_inputs(request);
   if (layout.beside == Beside::appended) require_image_apart_from_inputs(request);
   require_sidecars_within_limit(request, keys);

@@ -161,7 +161,7 @@ class SignFlow {
                                        old, ticket);
     }
     const auto read = [&](const std::function<void(ByteView)>& take) {
-      if (read_bytes(file, take)) return true;
+      if (read_bytes(file, old.empty() ? run_.signatory.most_raw_bytes() : UINT64_MAX, take)) return true;
       count_down(place_of(ticket));
       return false;
     };
@@ -172,13 +172,13 @@ class SignFlow {
   }
 
   // False if the file fails.
-  bool read_bytes(File& file, const std::function<void(ByteView)>& take) {
+  bool read_bytes(File& file, u64 most, const std::function<void(ByteView)>& take) {
     attempt(file, [&] {
       const Entry& entry = run_.files[file.draft.index];
       const HashKind hash = hash_for(entry, 0);
       u64 size = 0;
       file.draft.content = reader_.read(entry, HashSet(hash), [&](ByteView piece) {
-        if ((size += piece.size()) > run_.signatory.most_raw_bytes())
+        if ((size += piece.size()) > most)
           throw FileError(Code::too_large_to_send,
                           "it is too large to send to the signer for a raw signature");
         take(piece);

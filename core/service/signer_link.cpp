@@ -2,6 +2,7 @@
 
 #include <poll.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 
 #include <cerrno>
 #include <nlohmann/json.hpp>
@@ -23,24 +24,26 @@ SignerLink::SignerLink(std::string path) : path_(std::move(path)), socket_(new_u
     checkpoint();
     poll(nullptr, 0, 50);
   }
+  if (struct stat status{}; number != 0 && stat(path_.c_str(), &status) == 0 && !S_ISSOCK(status.st_mode))
+    throw failure(Code::no_signer, "cannot be reached: it is not a socket");
   if (number != 0)
     throw failure(number == EACCES ? Code::signer_forbidden : Code::no_signer,
                   "cannot be reached: " + std::generic_category().message(number));
 }
 
-void SignerLink::wait_for(short event) const {
+void SignerLink::wait_for(short event, const Stopwatch& waited) const {
   pollfd waiting = {socket_.get(), event, 0};
-  for (const Stopwatch waited; poll(&waiting, 1, 50) <= 0;) {
+  do {
     checkpoint();
     if (waited.seconds() > kSignersPatience)
-      throw failure(Code::signer_gone, "has been silent for two minutes");
-  }
+      throw failure(Code::signer_gone, "has not answered for two minutes");
+  } while (poll(&waiting, 1, 50) <= 0);
 }
 
 // If the server has hung up, what it said first tells why, so that is left to receive().
 void SignerLink::send(std::string_view bytes) const {
   while (!bytes.empty()) {
-    wait_for(POLLOUT);
+    wait_for(POLLOUT, {});
     const ssize_t sent = ::send(socket_.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL);
     if (sent < 0 && errno != EAGAIN && errno != EINTR) return;
     bytes.remove_prefix(static_cast<std::size_t>(std::max<ssize_t>(sent, 0)));
@@ -50,6 +53,7 @@ void SignerLink::send(std::string_view bytes) const {
 std::string SignerLink::receive(std::size_t lines) {
   constexpr std::size_t kStep = 128 << 10;
   constexpr std::size_t kLongestExchange = 64 << 20;
+  const Stopwatch waited;
   std::size_t end = 0;
   for (std::size_t searched = 0; lines != 0;) {
     if (const std::size_t found = received_.find('\n', searched); found != std::string::npos) {
@@ -59,12 +63,12 @@ std::string SignerLink::receive(std::size_t lines) {
     }
     if ((searched = received_.size()) > kLongestExchange)
       throw failure(Code::signer_faulty, "sent far too much");
-    wait_for(POLLIN);
+    wait_for(POLLIN, waited);
     received_.resize(searched + kStep);
     const ssize_t count = recv(socket_.get(), &received_[searched], kStep, 0);
     const bool has_ended = count == 0 || (count < 0 && errno != EAGAIN && errno != EINTR);
     received_.resize(searched + static_cast<std::size_t>(std::max<ssize_t>(count, 0)));
-    if (has_ended) throw failure(Code::signer_gone, "has gone away");
+    if (has_ended) throw failure(Code::signer_gone, "has gone away, or closed the connection");
   }
   std::string answers = std::exchange(received_, received_.substr(end));
   answers.resize(end);

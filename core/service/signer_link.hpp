@@ -31,7 +31,7 @@ class SignerLink {
  private:
   void send(std::string_view bytes) const;
   std::string receive(std::size_t lines);
-  void wait_for(short event) const;
+  void wait_for(short event, const Stopwatch& waited) const;
   [[nodiscard]] Json checked(std::string_view answer, u64 id) const;
 
   std::string path_;

@@ -7,6 +7,7 @@
 #include <cerrno>
 #include <nlohmann/json.hpp>
 
+#include "core/base/threads.hpp"
 #include "core/files/input.hpp"
 #include "core/files/output.hpp"
 
@@ -15,7 +16,35 @@ namespace {
 
 constexpr std::string_view kLogLineStart = R"({"time":")";
 
+// Several servers may share a log. The wait is short, since signing stands still meanwhile.
+class LogLock {
+ public:
+  LogLock(int file, const std::string& path) : file_(file) {
+    constexpr double kPatience = 5;
+    for (const Stopwatch waited; !set(F_WRLCK) && (errno == EAGAIN || errno == EACCES || errno == EINTR);
+         usleep(100)) {
+      if (waited.seconds() > kPatience) throw FileError(Code::none, path + " is locked by another program");
+    }
+  }
+  LogLock(const LogLock&) = delete;
+  LogLock& operator=(const LogLock&) = delete;
+  ~LogLock() { std::ignore = set(F_UNLCK); }
+
+ private:
+  [[nodiscard]] bool set(short type) const {
+    struct flock whole = {.l_type = type};
+    return fcntl(file_, F_OFD_SETLK, &whole) == 0;
+  }
+
+  int file_;
+};
+
 }  // namespace
+
+bool is_signing_log(std::string_view start) {
+  return start.starts_with(kLogLineStart) &&
+         take_until(start, '\n').find(R"(Z","uid":)") != std::string_view::npos;
+}
 
 void append_log_line(std::string& out, const Time& time, const Peer& peer, const Fingerprint& key,
                      const ServiceRequest& request) {
@@ -46,6 +75,8 @@ SigningLog::SigningLog(std::string path) : path_(std::move(path)) { open(); }
 
 void SigningLog::open() {
   file_ = Descriptor();
+  if (struct stat status{}; stat(path_.c_str(), &status) == 0 && !S_ISREG(status.st_mode))
+    throw FileError(Code::not_a_log, path_ + " is not a regular file, so it cannot be synced as a log");
   if (const std::optional<InputFile> old = InputFile::open_if_present(path_)) {
     if (!kLogLineStart.starts_with(old->read_at(0, kLogLineStart.size())))
       throw FileError(Code::not_a_log, path_ + " holds something other than a log of signatures");
@@ -59,7 +90,7 @@ void SigningLog::open() {
 void SigningLog::write(const Group& group, bool reopens) {
   struct stat status {};
   if (reopens || !file_.is_open() || (fstat(file_.get(), &status) == 0 && status.st_nlink == 0)) open();
-  const LockedFile lock{Descriptor(fcntl(file_.get(), F_DUPFD_CLOEXEC, 0))};  // several servers may share it
+  const LogLock lock(file_.get(), path_);
   require_written(fstat(file_.get(), &status) == 0, path_);
   try {
     std::array<char, 1> last = {'\n'};  // a crash may have left half a line
@@ -101,7 +132,12 @@ void SigningLog::commit(std::string_view lines) {
 
 void SigningLog::reopen() {
   const std::lock_guard lock(mutex_);
-  must_reopen_ = true;
+  must_reopen_ = is_writing_;
+  try {
+    if (!is_writing_) open();
+  } catch (const FileError&) {
+    // The next group tries again, and tells.
+  }
 }
 
 }  // namespace falcongpu

@@ -15,6 +15,9 @@ struct Peer {
   i32 pid;
 };
 
+// By the start of a file.
+bool is_signing_log(std::string_view start);
+
 // Appends the line for one signature.
 void append_log_line(std::string& out, const Time& time, const Peer& peer, const Fingerprint& key,
                      const ServiceRequest& request);
@@ -28,7 +31,7 @@ class SigningLog {
   // Returns once the lines are on disk, and throws a FileError otherwise. Those who come while one group is
   // being synced make up the next.
   void commit(std::string_view lines);
-  // From the next group on. If that fails, each later one tries again.
+  // At once, or after the group that is being written. If that fails, each later group tries again.
   void reopen();
 
  private:

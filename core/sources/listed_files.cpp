@@ -194,8 +194,9 @@ void set_folders_aside(Entries& entries, const Filter& filter, Listing& listing)
 
 void drop_repeats(Entries& entries) {
   // The one that is kept is the one of which most is known.
-  std::ranges::stable_partition(entries, &Entry::is_index);
-  std::ranges::stable_partition(entries, [](const Entry& entry) { return entry.settled != nullptr; });
+  std::stable_partition(entries.begin(), entries.end(), [](const Entry& entry) { return entry.is_index(); });
+  std::stable_partition(entries.begin(), entries.end(),
+                        [](const Entry& entry) { return entry.settled != nullptr; });
   sort_by_name(entries);
   const auto say_the_same = [](const Entry& a, const Entry& b) {
     return a.name() == b.name() && a.path == b.path &&

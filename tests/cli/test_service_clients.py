@@ -1,6 +1,7 @@
 """No client can hold up another, or make the server grow: falcongpu-serve(1), LIMITS."""
 
 import contextlib
+import fcntl
 import resource
 import select
 import socket
@@ -170,19 +171,50 @@ def test_one_process_cannot_take_every_connection(tool):
         wait_until(lambda: is_admitted(server))
 
 
-def test_a_full_server_refuses_and_later_makes_room_by_closing_the_idlest(tool):
+def test_a_full_server_makes_room_at_the_cost_of_whoever_has_most(tool):
     with serving(tool) as server:
-        idlest, active = server.connect(), server.connect()
+        modest = server.connect()
+        modest.ask(KEYS)
+        with held_by_another_process(tool, OF_ONE_PROCESS), held_by_another_process(tool, OF_ONE_PROCESS - 1):
+            newcomer = server.connect()
+            for client in (newcomer, modest):
+                assert_signed(tool.folder / "a.pub", [claim()], client.ask(claim()))
+
+
+def test_a_full_server_refuses_whoever_has_a_fair_share_and_later_closes_the_idlest(tool):
+    with serving(tool) as server:
+        idlest = server.connect()
         idlest.ask(KEYS)
-        with held_by_another_process(tool, OF_ONE_PROCESS), held_by_another_process(tool, OF_ONE_PROCESS - 2):
-            active.ask(KEYS)
+        ours = [server.connect() for _ in range(OF_ONE_PROCESS // 2 - 1)]
+        with contextlib.ExitStack() as others:
+            for _ in range(3):
+                others.enter_context(held_by_another_process(tool, OF_ONE_PROCESS // 2))
+            ours[0].ask(KEYS)
             newcomer = server.connect()
             # On a very slow machine the ten seconds are over already.
             if idlest.socket not in select.select([newcomer.socket, idlest.socket], [], [], PATIENCE)[0]:
                 assert "the server has too many" in refusal(newcomer)
                 wait_until(lambda: is_admitted(server) or select.select([idlest.socket], [], [], 0.2)[0])
             assert idlest.rest() == []
-            assert_signed(tool.folder / "a.pub", [claim()], active.ask(claim()))
+            assert_signed(tool.folder / "a.pub", [claim()], ours[0].ask(claim()))
+
+
+def test_a_lock_on_the_log_holds_up_nobody_for_good(tool):
+    with serving(tool, "--log", "log") as server, (tool.folder / "log").open("rb") as log:
+        fcntl.flock(log, fcntl.LOCK_EX)
+        assert server.ask(claim())[0]["status"] == "signed"
+        fcntl.lockf(log, fcntl.LOCK_SH)
+        assert server.ask(claim())[0]["status"] == "error"
+        fcntl.lockf(log, fcntl.LOCK_UN)
+        assert server.ask(claim())[0]["status"] == "signed"
+
+
+@pytest.mark.parametrize("output", [["--report", "log"], ["--bundle", "log", "--force"]])
+def test_no_output_replaces_the_log(tool, output):
+    with serving(tool, "--log", "log") as server:
+        server.ask(claim())
+        assert "log" in tool.run("sign", "--signer", "socket", *output, "a.pub", expect=2).errors
+        assert [line["name"] for line in read_lines(tool.folder / "log")] == ["a.bin"]
 
 
 def test_a_client_waits_while_the_server_has_no_descriptors(tool):

@@ -53,7 +53,7 @@ class SignableTree {
     Report report;
     Job job(engine_, progress, report);
     job.list(request, {Intent::sign}, {});
-    const Workload work = work_by_samples(request, keys_, job);
+    const Workload work = work_by_samples(request, public_halves(keys_), job);
     CHECK(work.signatures + work.verifications == kFiles);
     return work.signatures;
   }

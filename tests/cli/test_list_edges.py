@@ -1,0 +1,89 @@
+"""Lists that could leave something unchecked without a word."""
+
+import gzip
+import hashlib
+import io
+import json
+import tarfile
+
+import pytest
+from support import checksum_list, flip_byte, make_tree
+
+GOOD = {"path": "a", "sha256": hashlib.sha256(b"a").hexdigest()}
+OTHER = {"path": "b", "sha256": "0" * 64}
+
+
+def release_of(indexes):
+    rows = "".join(f" {hashlib.sha256(text).hexdigest()} {len(text)} {name}\n" for name, text in indexes.items())
+    return f"Suite: stable\nSHA256:\n{rows}".encode()
+
+
+@pytest.mark.parametrize(
+    "document",
+    [
+        {"files": [GOOD], "bootloader": OTHER},
+        {"files": [GOOD], "extra": [OTHER]},
+        {**OTHER, "files": [GOOD]},
+        [{**GOOD, "files": [OTHER]}],
+        [GOOD, {"path": "d", "type": "directory", "children": [{"name": "b", "sha256": "0" * 64}]}],
+    ],
+)
+def test_files_that_json_lists_elsewhere_are_not_dropped(tool, document):
+    make_tree(tool.folder, {"a": b"a", "b": b"b", "list": json.dumps(document).encode()})
+    assert "not read" in tool.sign("--manifest", "list", expect=2).errors
+
+
+def test_other_digests_beside_the_files_bring_a_warning(tool):
+    make_tree(tool.folder, {"a": b"a", "list": json.dumps({"files": [GOOD], "cc": {"sha256": "0" * 64}}).encode()})
+    assert tool.sign("--manifest", "list").report["warnings"] == [
+        'list: only the digests under "files" are checked, not "cc.sha256"'
+    ]
+
+
+def test_a_bag_is_known_by_the_name_that_was_signed(tool):
+    listed = checksum_list({"data/100%25": b"a", "data/b": b"b"}).encode()
+    make_tree(tool.folder, {"manifest-sha256.txt": listed, "copy": listed, "data/100%": b"x", "data/b": b"b"})
+    tool.sign("manifest-sha256.txt")
+    names = ["--signature", "manifest-sha256.txt.fsig", "--name", "manifest-sha256.txt"]
+    assert tool.verify("--checksums", "copy", *names, "--ignore-missing", expect=1).failures == {"data/100%": "changed"}
+
+
+def test_an_index_with_an_unknown_compression_is_no_ordinary_file(tool):
+    make_tree(tool.folder, {"Packages.lz": b"LZIP", "Release": release_of({"Packages.lz": b"LZIP"})})
+    tool.sign("Release")
+    assert tool.verify("--checksums", "Release", expect=2).failures == {"Packages.lz": "error"}
+
+
+def test_excluding_every_index_warns_that_no_package_is_checked(tool):
+    indexes = {"Packages": f"Package: a\nFilename: a\nSHA256: {GOOD['sha256']}\n".encode(), "Contents": b""}
+    make_tree(tool.folder, {**indexes, "Release": release_of(indexes), "a": b"a"})
+    tool.sign("Release")
+    flip_byte(tool.folder / "a")
+    [warning] = tool.verify("--checksums", "Release", "--exclude", "Packages*").report["warnings"]
+    assert "excluded indexes, such as Packages, were not checked" in warning
+
+
+def test_archives_are_not_taken_for_lists(tool):
+    with tarfile.open(tool.folder / "tar", "w") as archive:
+        archive.addfile(tarfile.TarInfo("a.pub"), io.BytesIO())
+    (tool.folder / "twice").write_bytes(gzip.compress(gzip.compress(b"a.pub\n")))
+    assert "a tar archive" in tool.sign("--manifest", "tar", expect=2).errors
+    assert "compressed twice" in tool.sign("--manifest", "twice", expect=2).errors
+
+
+def test_deep_names_take_no_memory_for_each_folder(tool):
+    (tool.folder / "list").write_text("".join(f"{GOOD['sha256']}  {n}/{'a/' * 1900}a\n" for n in range(100)))
+    options = ["-k", "a.key", "--manifest", "list", "--trust-digests", "--dry-run"]
+    assert tool.peak_megabytes("sign", *options) < 100
+
+
+def test_a_report_does_not_replace_a_signed_image(tool):
+    tool.sign("--raw", "--append", "-o", "image", "a.pub")
+    tool.run("sign", "-k", "a.key", "--report", "image", "b.pub", expect=2)
+    assert tool.verify("--raw", "--appended", "image").counts == {"valid": 1}
+    assert "signed image" in tool.run("inspect", "image").output
+
+
+def test_a_followed_link_to_the_key_brings_the_warning(tool, tree):
+    (tree / "innocent").symlink_to("../a.key")
+    assert "lies among the files" in tool.sign("--bundle", "all.fsig", "--follow-links", tree).errors
