@@ -72,7 +72,7 @@ class KeygenProgram final : public Program {
   u32 output_words() const override { return kKeyPairWords<LogN>; }
   Contents contents() const override { return Contents::secret; }
   u32 resident_threads(u32 block_threads) const override { return solver().resident_threads(block_threads); }
-  u32 loads_under_way() const override { return 1; }
+  u32 loads_under_way() const override { return 2; }
   std::size_t scratch_bytes(u32 lanes) const override { return bytes_for<KeygenScratch<LogN>>(lanes); }
 
   void launch(const Batch& batch, u8* memory, u32 lanes, const Launcher& launcher) const override {

@@ -1,6 +1,7 @@
 #include "core/batch/key_generator.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "core/base/threads.hpp"
 
@@ -11,7 +12,6 @@ namespace {
 u64 with_spares(u64 keys) { return keys + keys / 16; }
 
 Plan plan_with_spares(Plan plan) {
-  plan.slots_per_thread = 1;
   plan.expected_items = with_spares(plan.expected_items);
   return plan;
 }
@@ -42,42 +42,50 @@ void KeyGenerator::generate(u64 count, const Callback& callback) {
   run_team(static_cast<unsigned>(std::min<u64>(threads_, count)), [&](unsigned /*thread*/) {
     SignQueue trial(signer_, [](Ticket, ByteView) {});  // it throws unless each signature verifies
     int barren_batches = 0;
-    for (u32 wanted = claim(0); wanted != 0;) {
+    std::deque<Order> away;  // so that a GPU solves the next batch while this thread checks the last
+    for (u64 shortfall = 0;;) {
       checkpoint();
-      std::vector<SecretKey> keys = make_batch(wanted, trial);
+      for (u32 wanted = 0;
+           away.size() < pool_.slots_per_thread() && (wanted = claim(std::exchange(shortfall, 0))) != 0;)
+        away.push_back(start_batch(wanted));
+      if (away.empty()) return;
+      const u32 wanted = away.front().wanted;
+      std::vector<SecretKey> keys = keys_in(std::move(away.front()));
+      away.pop_front();
+      for (const SecretKey& key : keys) trial.add_with_key(key, bytes_of("falcongpu/trial"), 0);
+      trial.flush();
       barren_batches = keys.empty() ? barren_batches + 1 : 0;
       if (barren_batches == 100) throw Error(Code::backend_faulty, "key generation finds no keys");
-      const u64 shortfall = wanted - keys.size();
+      shortfall = wanted - keys.size();
       callback(std::move(keys));
-      wanted = claim(shortfall);
     }
   });
 }
 
-std::vector<SecretKey> KeyGenerator::make_batch(u32 wanted, SignQueue& trial) {
+KeyGenerator::Order KeyGenerator::start_batch(u32 wanted) {
   const auto count = static_cast<u32>(std::min<u64>(with_spares(wanted), pool_.batch_size()));
   PendingBatch batch(pool_, count * seed_words_per_key_);
-  const BatchParams& params = batch.params = {.count = count, .payload_words = count * seed_words_per_key_};
-  const SlotMemory& memory = batch.memory;
-  fill_random({reinterpret_cast<u8*>(memory.payload.data()), params.payload_words * sizeof(u64)});
+  batch.params = {.count = count, .payload_words = count * seed_words_per_key_};
+  fill_random({reinterpret_cast<u8*>(batch.memory.payload.data()), batch.params.payload_words * sizeof(u64)});
   batch.submit();
-  batch.collect();
+  return {std::move(batch), wanted};
+}
 
+std::vector<SecretKey> KeyGenerator::keys_in(Order order) {
+  auto& [batch, wanted] = order;
+  batch.collect();
+  const BatchParams& params = batch.params;
+  const SlotMemory& memory = batch.memory;
   const Sizes sizes = sizes_of(degree_);
   const std::size_t pair_words = memory.output.size() / memory.results.size();
   std::vector<SecretKey> keys;
   for (u32 i = 0; i < params.count && keys.size() < wanted; ++i) {
     if (memory.results[i].outcome != AttemptResult::done) continue;
     const auto* const pair = reinterpret_cast<const u8*>(memory.output.data() + i * pair_words);
-    keys.push_back(SecretKey::decode({pair, sizes.secret_key}));
-    if (!std::ranges::equal(keys.back().public_key().encoded(),
-                            ByteView(pair + sizes.secret_key, sizes.public_key))) {
-      throw Error(Code::backend_faulty, "a new public key does not belong to its secret key");
-    }
+    keys.push_back(SecretKey::decode({pair, sizes.secret_key},
+                                     PublicKey::decode({pair + sizes.secret_key, sizes.public_key})));
   }
   pool_.give_back(std::move(batch.slot));
-  for (const SecretKey& key : keys) trial.add_with_key(key, bytes_of("falcongpu/trial"), 0);
-  trial.flush();
   return keys;
 }
 

@@ -13,12 +13,19 @@ class KeyGenerator {
   KeyGenerator(Backend& backend, Degree degree, const Plan& plan);
 
   [[nodiscard]] u32 batch_size() const { return pool_.batch_size(); }
+  [[nodiscard]] u32 slots_per_thread() const { return pool_.slots_per_thread(); }
 
   // Every key delivered has passed the checks of SecretKey::decode, and made a signature that verifies.
   void generate(u64 count, const Callback& callback);
 
  private:
-  std::vector<SecretKey> make_batch(u32 wanted, SignQueue& trial);
+  struct Order {
+    PendingBatch batch;
+    u32 wanted;
+  };
+
+  Order start_batch(u32 wanted);
+  std::vector<SecretKey> keys_in(Order order);
 
   Degree degree_;
   unsigned threads_;

@@ -23,13 +23,29 @@ struct KeygenStages {
 
   // Leaves f and g in `basis`.
   [[nodiscard]] FG_HD bool screen(falcon::ShakeReader& random) const {
-    return falcon::draw_short_pair<LogN>(random, basis) &&
+    return screen_values([&random] {
+      return falcon::draw_key_coefficient<LogN, falcon::OneKey>([&random] { return random.next(); });
+    });
+  }
+
+  // The same for coefficients that next() gives.
+  template <class Next>
+  [[nodiscard]] FG_HD bool screen_values(Next next) const {
+    return falcon::draw_short_pair<LogN>(next, basis) &&
            falcon::is_usable_pair<LogN>(basis, values, residues);
   }
 
   // Completes the f and g in `basis` and encodes the pair of keys.
   [[nodiscard]] FG_HD AttemptResult solve(u64* key_pair) const {
-    const bool solved = falcon::NtruSolver<LogN, Limbs, Values>(limbs, values).solve(basis);
+    falcon::NtruSolver<LogN, Limbs, Values> solver(limbs, values);
+    solver.solve([this](int j) { return i32{basis[j]}; });
+    return finish([&solver](int j) { return solver.solution(j); }, key_pair);
+  }
+
+  // The same, given the solver's answer.
+  template <class Solution>
+  [[nodiscard]] FG_HD AttemptResult finish(Solution solution, u64* key_pair) const {
+    const bool solved = falcon::take_solution<LogN>(solution, basis, values);
     const Residues h = residues + P::kN;
     // Both verdicts are true of every pair that is kept.
     if (!falcon::made_public(solved) ||

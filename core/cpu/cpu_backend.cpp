@@ -71,9 +71,10 @@ class CpuBackend final : public Backend {
   }
 
   std::unique_ptr<Executor> key_maker(Degree degree) override {
-    constexpr u32 kKeysPerBatch = 16;
+    constexpr u32 kKeysPerBatch = 64;  // so that most groups fill their lanes
     const u32 pair_words = with_degree(degree, []<int LogN>() { return kKeyPairWords<LogN>; });
-    return make_executor({kKeysPerBatch, pair_words, [=] { return make_key_maker(degree); }});
+    return make_executor(
+        {kKeysPerBatch, pair_words, [=, unit = unit_] { return make_key_maker(degree, unit); }});
   }
 
   // Jobs use OpenSSL, which is faster. This one lets a machine without a GPU test what the GPU runs.

@@ -25,10 +25,6 @@ class GroupingWorker final : public Worker {
   }
 
  private:
-  struct alignas(64) CacheLine {
-    std::array<u8, 64> bytes;
-  };
-
   [[nodiscard]] bool go_together(const Batch& batch, u32 one, u32 other) const {
     const u32 key = batch.items[one].key;
     const u32 other_key = batch.items[other].key;

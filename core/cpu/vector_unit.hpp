@@ -19,10 +19,29 @@ struct GroupRoutine {
   void (*run)(const Batch& batch, u32 first, u32 count, void* scratch);
 };
 
+// Enough for f and g, and for redrawing their last coefficients, but for odds of 2^-58.
+template <int LogN>
+inline constexpr int kValuesDrawn = (2 << LogN) + 64;
+
+// Their arrays hold a value for each lane, then the next for each lane, and so on.
+struct KeyRoutines {
+  u32 lanes;
+  std::size_t scratch_bytes;  // to be aligned to 64
+  // Gives kValuesDrawn coefficients from each lane's seed.
+  void (*draw)(const u64* seeds, i32* values);
+  // Turns f and g into F and G, which are still to be checked.
+  void (*solve)(i32* pairs, void* scratch);
+};
+
+struct alignas(64) CacheLine {
+  std::array<u8, 64> bytes;
+};
+
 struct VectorUnit {
   const char* name;
   PerDegree<GroupRoutine> signers;
   PerDegree<GroupRoutine> verifiers;
+  PerDegree<KeyRoutines> key_makers;
 };
 
 namespace lanes {

@@ -6,9 +6,10 @@
 namespace falcongpu::cpu {
 
 using host::Worker;
+struct VectorUnit;
 
 std::unique_ptr<Worker> make_scalar_verifier(Degree degree);
-std::unique_ptr<Worker> make_key_maker(Degree degree);
+std::unique_ptr<Worker> make_key_maker(Degree degree, const VectorUnit* unit);
 
 // The raw secret key that the specification's procedure makes from a 48-byte seed. For known answers only.
 SecretBytes secret_key_from_seed(Degree degree, const std::array<u64, kKeySeedWords>& seed);

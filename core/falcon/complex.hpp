@@ -24,8 +24,8 @@ FG_HD ComplexOf<Real> operator-(const ComplexOf<Real>& a, const ComplexOf<Real>&
   return {a.re - b.re, a.im - b.im};
 }
 
-template <class Real>
-FG_HD ComplexOf<Real> operator*(const ComplexOf<Real>& a, const Complex& b) {
+template <class Real, class Factor>
+FG_HD ComplexOf<Real> operator*(const ComplexOf<Real>& a, const ComplexOf<Factor>& b) {
   return {a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re};
 }
 
@@ -54,9 +54,15 @@ FG_HD ComplexOf<Real> widened(const ComplexOf<Real>& value) {
   return value;
 }
 
-FG_HD Complex conj(const Complex& a) { return {a.re, -a.im}; }
+template <class Real>
+FG_HD ComplexOf<Real> conj(const ComplexOf<Real>& a) {
+  return {a.re, -a.im};
+}
 
-FG_HD double squared_magnitude(const Complex& a) { return a.re * a.re + a.im * a.im; }
+template <class Real>
+FG_HD Real squared_magnitude(const ComplexOf<Real>& a) {
+  return a.re * a.re + a.im * a.im;
+}
 
 FG_HD Complex operator/(const Complex& a, const Complex& b) {
   return a * (conj(b) * (1.0 / squared_magnitude(b)));

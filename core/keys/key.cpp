@@ -30,20 +30,39 @@ void require(bool holds, std::string_view cause) {
 template <int LogN>
 struct LoadingScratch {
   CompactKey<LogN> key;
-  std::array<u16, Params<LogN>::kN> residues;
+  std::array<u16, 2 * Params<LogN>::kN> residues;
   std::array<Complex, kBasisValues<LogN>> basis;
   std::array<Complex, kExpandedValues<LogN>> expanded;
   std::array<Complex, Params<LogN>::kN> diagonals;
 };
 
+// Whether f is invertible and h f = g, which is quicker than working h out. `scratch` is 2 n.
 template <int LogN>
-__attribute__((noinline)) void load_secret_key(ByteView encoded, LoadingScratch<LogN>& scratch,
-                                               u8* public_encoded) {
+bool is_multiplier_of(const u16* h, const i8* basis, u16* scratch) {
+  constexpr int kN = Params<LogN>::kN;
+  for (int row = kRowF; row <= kRowG; ++row)
+    ntt<LogN>([=](int j) { return residue_of(basis[row * kN + j]); }, scratch + row * kN);
+  u32 wrong = 0;
+  for (int j = 0; j < kN; ++j)
+    wrong |= (product(h[j], scratch[j]) ^ divided_by_n<LogN>(scratch[kN + j])) | (scratch[j] - 1U) >> 31;
+  return wrong == 0;
+}
+
+// Given a public key, it checks that one. Otherwise it writes one to `public_encoded`.
+template <int LogN>
+__attribute__((noinline)) void load_secret_key(ByteView encoded, const std::optional<PublicKey>& given,
+                                               LoadingScratch<LogN>& scratch, u8* public_encoded) {
   i8* const basis = scratch.key.basis.data();
   u16* const h = scratch.key.common.h.data();
   u16* const residues = scratch.residues.data();
   require(decode_secret_key<LogN>(encoded.data(), basis), "a coefficient is out of range");
-  require(derive_multiplier<LogN>(basis, h, residues), "f has no inverse modulo q");
+  if (given) {
+    std::ranges::copy(given->multiplier(), h);
+    if (!made_public(is_multiplier_of<LogN>(h, basis, residues)))  // true of every key that is used
+      throw Error(Code::backend_faulty, "a new public key does not belong to its secret key");
+  } else {
+    require(derive_multiplier<LogN>(basis, h, residues), "f has no inverse modulo q");
+  }
   make_public(h, sizeof scratch.key.common.h);  // it is the public key
   require(complete_basis<LogN>(basis, h, residues), "no small G fits f, g and F");
   transform_basis<LogN>(basis, scratch.basis.data());
@@ -51,8 +70,10 @@ __attribute__((noinline)) void load_secret_key(ByteView encoded, LoadingScratch<
   require(expand_key<LogN>(scratch.basis.data(), ExpandedKey<LogN, Complex*>{scratch.expanded.data()},
                            scratch.diagonals.data()),
           "its basis is too long to sign with safely");
-  coefficients_of<LogN>(h, residues);
-  encode_public_key<LogN>(residues, public_encoded);
+  if (!given) {
+    coefficients_of<LogN>(h, residues);
+    encode_public_key<LogN>(residues, public_encoded);
+  }
 
   Hasher hasher(HashKind::sha256);
   hasher.update(bytes_of("falcongpu nonce secret\n"));
@@ -82,16 +103,19 @@ PublicKey PublicKey::decode(ByteView encoded) {
   return key;
 }
 
-SecretKey SecretKey::decode(ByteView encoded) {
-  return with_degree(
-      checked_degree(encoded, kSecretKind, &Sizes::secret_key, "secret key"), [encoded]<int LogN>() {
-        const StackWipe wipe;
-        Secret<LoadingScratch<LogN>> scratch;
-        std::array<u8, Params<LogN>::kPublicBytes> public_encoded{};
-        load_secret_key<LogN>(encoded, *scratch, public_encoded.data());
-        const ByteView form = object_bytes(scratch->key);
-        return SecretKey(PublicKey::decode(public_encoded), SecretBytes(form.begin(), form.end()));
-      });
+SecretKey SecretKey::decode(ByteView encoded, std::optional<PublicKey> its_public_key) {
+  const Degree degree = checked_degree(encoded, kSecretKind, &Sizes::secret_key, "secret key");
+  if (its_public_key && its_public_key->algorithm() != algorithm_of(degree))
+    throw Error(Code::backend_faulty, "a new public key is not of its secret key's degree");
+  return with_degree(degree, [&]<int LogN>() {
+    const StackWipe wipe;
+    Secret<LoadingScratch<LogN>> scratch;
+    std::array<u8, Params<LogN>::kPublicBytes> public_encoded{};
+    load_secret_key<LogN>(encoded, its_public_key, *scratch, public_encoded.data());
+    const ByteView form = object_bytes(scratch->key);
+    return SecretKey(its_public_key ? std::move(*its_public_key) : PublicKey::decode(public_encoded),
+                     SecretBytes(form.begin(), form.end()));
+  });
 }
 
 PublicKey PublicKey::decode_ed25519(ByteView encoded) {

@@ -44,7 +44,8 @@ class PublicKey {
 class SecretKey {
  public:
   // Checks the encoding, f G - g F = q and the width of every leaf. Throws an Error that gives the cause.
-  static SecretKey decode(ByteView encoded);
+  // A new key comes with its public half, which is then checked and not worked out.
+  static SecretKey decode(ByteView encoded, std::optional<PublicKey> its_public_key = {});
   static SecretKey decode_ed25519(ByteView seed);
   static SecretKey generate_ed25519();
 

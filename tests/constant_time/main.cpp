@@ -55,8 +55,12 @@ void run(Degree degree, bool leak) {
   }
   for (const KeyMode mode : {KeyMode::tree, KeyMode::balanced, KeyMode::per_item})
     sign_some(*scalar, keys, mode);
-  for (const cpu::VectorUnit* unit : cpu::usable_vector_units())
+  for (const cpu::VectorUnit* unit : cpu::usable_vector_units()) {
     sign_some(*cpu::make_vector_backend(unit), keys, KeyMode::tree);
+    for (const SecretKey& key : generate_keys(*cpu::make_vector_backend(unit), degree, 4, 1))
+      require_undefined(key.compact_form().last(2048));
+    std::cout << "  made keys in the lanes of " << unit->name << '\n';
+  }
 }
 
 }  // namespace

@@ -330,7 +330,7 @@ TEST_SUITE("backend") {
     for (const Copies& lost : {Copies{Copy::items, Copy::payload}, {Copy::payload}, {Copy::output}}) {
       FaultyBackend faulty({.lost = lost, .spares_signer = true});
       int batches = 0;
-      KeyGenerator generator(faulty, Degree::falcon512, {1, 4});
+      KeyGenerator generator(faulty, Degree::falcon512, {1, 4, 1});
       CHECK_THROWS_WITH_AS(generator.generate(8, [&batches](std::vector<SecretKey>&&) { ++batches; }), kLost,
                            Error);
       CHECK(batches == 1);

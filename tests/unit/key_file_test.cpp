@@ -28,6 +28,20 @@ TEST_CASE("a file of keys that is cut anywhere but between keys is refused") {
   }
 }
 
+TEST_CASE("a secret key takes its own public half, and no other") {
+  for (const Degree degree : kDegrees) {
+    const SecretKeys keys = test_keys(degree, 2);
+    const SecretKey again = SecretKey::decode(keys[0].encode(), keys[0].public_key());
+    CHECK(std::ranges::equal(again.compact_form(), keys[0].compact_form()));
+    Bytes nearly(keys[0].public_key().encoded().begin(), keys[0].public_key().encoded().end());
+    nearly.back() ^= 1;
+    const Degree other = degree == Degree::falcon512 ? Degree::falcon1024 : Degree::falcon512;
+    for (const PublicKey& wrong :
+         {keys[1].public_key(), PublicKey::decode(nearly), test_keys(other, 1)[0].public_key()})
+      CHECK_THROWS_WITH(SecretKey::decode(keys[0].encode(), wrong), doctest::Contains("a new public key"));
+  }
+}
+
 TEST_CASE("comments and rules may stand around keys") {
   const std::string key = file_text("tests/fixtures/keys/a.pub");
   CHECK(keys_in(concat("---\n# old\n", key, "-----\n", key, "---\nthe end")) == 2);

@@ -128,7 +128,39 @@ void check_spellings(Backend& vectors) {
   CHECK(tried > 250);
 }
 
+// Each result's pair of keys, which is empty unless it was solved.
+std::vector<std::vector<u64>> key_pairs_from_seeds(Backend& on, Degree degree, u32 count, u32 candidates) {
+  const std::unique_ptr<Executor> executor = on.key_maker(degree);
+  const std::unique_ptr<Slot> slot = executor->open_slot({count, candidates * kKeySeedWords});
+  const SlotMemory memory = slot->memory();
+  SeededRandom random(count);
+  for (u64& word : memory.payload) word = random.below(UINT64_MAX);
+  slot->submit({.count = count, .payload_words = candidates * kKeySeedWords});
+  slot->collect();
+  const std::size_t words = memory.output.size() / count;
+  std::vector<std::vector<u64>> pairs(count);
+  for (u32 i = 0; i < count; ++i) {
+    if (memory.results[i].outcome == AttemptResult::done)
+      pairs[i].assign(&memory.output[i * words], &memory.output[i * words] + words);
+  }
+  return pairs;
+}
+
 }  // namespace
+
+TEST_CASE("every vector unit makes the keys that the scalar lane makes from the same seeds") {
+  if (cpu::usable_vector_units().empty()) MESSAGE("SKIPPED: this processor has no vector unit that we use");
+  for (const Degree degree : kDegrees) {
+    // Full groups and a part of one; a lone key after them; and too few candidates, of which some fit no
+    // group.
+    for (const auto& [count, candidates] : {std::pair{19U, 600U}, {9U, 400U}, {16U, 101U}}) {
+      const auto expected = key_pairs_from_seeds(*make_scalar_backend(), degree, count, candidates);
+      CHECK(std::ranges::count_if(expected, [](const auto& pair) { return !pair.empty(); }) > 1);
+      for (const cpu::VectorUnit* unit : cpu::usable_vector_units())
+        CHECK(key_pairs_from_seeds(*cpu::make_vector_backend(unit), degree, count, candidates) == expected);
+    }
+  }
+}
 
 TEST_CASE("every vector unit judges unusual and misspelt signatures as the scalar lane does") {
   if (cpu::usable_vector_units().empty()) MESSAGE("SKIPPED: this processor has no vector unit that we use");

@@ -8,6 +8,7 @@
 #include "core/batch/verify_stages.hpp"
 #include "core/cpu/lanes/decoder.hpp"
 #include "core/cpu/lanes/hashes.hpp"
+#include "core/cpu/lanes/keys.hpp"
 #include "core/cpu/lanes/residues.hpp"
 #include "core/cpu/lanes/sampler.hpp"
 #include "core/cpu/vector_unit.hpp"
@@ -241,7 +242,8 @@ constexpr VectorUnit make_unit(const char* name) {
           {{{{W, LaneKeys::shared, sizeof(SignScratch<9, W>), sign_group<9, W>},
              {W, LaneKeys::shared, sizeof(SignScratch<10, W>), sign_group<10, W>}}}},
           {{{{2 * W, LaneKeys::own, sizeof(VerifyScratch<9, 2 * W>), verify_group<9, 2 * W>},
-             {2 * W, LaneKeys::own, sizeof(VerifyScratch<10, 2 * W>), verify_group<10, 2 * W>}}}}};
+             {2 * W, LaneKeys::own, sizeof(VerifyScratch<10, 2 * W>), verify_group<10, 2 * W>}}}},
+          {{{key_routines<9, W>(), key_routines<10, W>()}}}};
 }
 
 }  // namespace falcongpu::cpu::lanes

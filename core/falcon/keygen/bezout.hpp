@@ -7,21 +7,23 @@
 namespace falcongpu::falcon {
 
 // 2^24 (a', b') = (aa a + ab b, ba a + bb b).
+template <class Int>
 struct Transition {
-  i32 aa = 1;
-  i32 ab = 0;
-  i32 ba = 0;
-  i32 bb = 1;
+  Int aa = Int{} + 1;
+  Int ab{};
+  Int ba{};
+  Int bb = Int{} + 1;
 };
 
 // One limb's worth of steps, which depend on the lowest limbs alone. `a` is odd.
-FG_HD Transition division_steps(i32& twice_delta, i32 a, i32 b) {
-  Transition t;
+template <class Int>
+FG_HD Transition<Int> division_steps(Int& twice_delta, Int a, Int b) {
+  Transition<Int> t;
   for (int step = 0; step < kLimbBits; ++step) {
-    const i32 odd = -(b & 1);
-    const i32 swap = odd & (-twice_delta >> 31);
-    const auto advance = [odd, swap](i32& first, i32& second) {
-      const i32 old_second = second;
+    const Int odd = -(b & 1);
+    const Int swap = odd & (-twice_delta >> 31);
+    const auto advance = [odd, swap](Int& first, Int& second) {
+      const Int old_second = second;
       second += ((first ^ swap) - swap) & odd;
       first ^= (first ^ old_second) & swap;
     };
@@ -37,14 +39,14 @@ FG_HD Transition division_steps(i32& twice_delta, i32 a, i32 b) {
 }
 
 // Applies a transition to the pair (x, y), first adding the given multiples of `modulus`.
-template <class Limbs>
-FG_HD_CALL void apply_transition(Transition t, Limbs x, Limbs y, int limbs, Limbs modulus, i32 for_x,
-                                 i32 for_y) {
-  LimbSum new_x;
-  LimbSum new_y;
+template <class Keys, class Limbs, class Int>
+FG_HD_CALL void apply_transition(Transition<Int> t, Limbs x, Limbs y, int limbs, Limbs modulus, Int for_x,
+                                 Int for_y) {
+  LimbSum<Keys> new_x;
+  LimbSum<Keys> new_y;
   constexpr int kAhead = 4;  // loads in flight; `limbs` is a multiple
   for (int first = 0; first < limbs; first += kAhead) {
-    std::array<std::array<i32, 3>, kAhead> old;
+    std::array<std::array<Int, 3>, kAhead> old;
     FG_UNROLL
     for (int i = 0; i < kAhead; ++i) old[i] = {x[first + i], y[first + i], modulus[first + i]};
     FG_UNROLL
@@ -55,8 +57,8 @@ FG_HD_CALL void apply_transition(Transition t, Limbs x, Limbs y, int limbs, Limb
       new_y.add(t.ba, old[i][0]);
       new_y.add(t.bb, old[i][1]);
       new_y.add(for_y, old[i][2]);
-      const i32 x_limb = new_x.take_limb();
-      const i32 y_limb = new_y.take_limb();
+      const Int x_limb = new_x.take_limb();
+      const Int y_limb = new_y.take_limb();
       if (first + i == 0) continue;  // both are zero: this is the division by 2^24
       x[first + i - 1] = x_limb;
       y[first + i - 1] = y_limb;
@@ -68,9 +70,11 @@ FG_HD_CALL void apply_transition(Transition t, Limbs x, Limbs y, int limbs, Limb
 
 // Finds F and G with f G - g F = q, if the odd numbers f and g are coprime. All have `limbs` limbs, a
 // multiple of 4, of which f and g leave two empty. `scratch` is 4 * limbs.
-template <class Limbs>
+template <class Keys, class Limbs>
 FG_HD void solve_integers(Limbs f, Limbs g, int limbs, Limbs big_f, Limbs big_g, Limbs scratch) {
+  using Int = Each<Keys, i32>;
   FG_PHASE(big_integers);
+  constexpr Int kZero{};
   // Throughout, a = f G - g F and b = f b_g - g b_f.
   const Limbs a = scratch;
   const Limbs b = a + limbs;
@@ -79,36 +83,36 @@ FG_HD void solve_integers(Limbs f, Limbs g, int limbs, Limbs big_f, Limbs big_g,
   for (int i = 0; i < limbs; ++i) {
     a[i] = f[i];
     b[i] = g[i];
-    big_f[i] = b_g[i] = 0;
-    big_g[i] = i == 0 ? 1 : 0;
-    b_f[i] = i == 0 ? -1 : 0;
+    big_f[i] = b_g[i] = kZero;
+    big_g[i] = kZero + (i == 0 ? 1 : 0);
+    b_f[i] = kZero - (i == 0 ? 1 : 0);
   }
-  const auto g_low = static_cast<u32>(g[0]);
-  u32 g_inverse = g_low;  // right to 3 bits, and each step of Newton's doubles that
+  const auto g_low = each_as<Keys, u32>(g[0]);
+  auto g_inverse = g_low;  // right to 3 bits, and each step of Newton's doubles that
   for (int step = 0; step < 3; ++step) g_inverse *= 2 - g_low * g_inverse;
 
   // Starting from delta = 1/2, 2.31 steps a bit suffice.
   const int rounds = (limbs - 2) * 231 / 100 + 2;
-  i32 twice_delta = 1;
+  Int twice_delta = kZero + 1;
   FG_ROLLED
   for (int round = 0; round < rounds; ++round) {
-    const Transition t = division_steps(twice_delta, a[0], b[0]);
+    const Transition<Int> t = division_steps(twice_delta, a[0], b[0]);
     // Adding m (f, g) to (F, G) changes nothing, and the right m makes both divisible by 2^24.
-    const auto multiple = [&](i32 from_a, i32 from_b) {
-      LimbSum sum;
+    const auto multiple = [&](Int from_a, Int from_b) {
+      LimbSum<Keys> sum;
       sum.add(from_a, big_g[0]);
       sum.add(from_b, b_g[0]);
-      return LimbSum::signed_limb((0 - sum.low_word()) * g_inverse);
+      return LimbSum<Keys>::signed_limb((0 - sum.low_word()) * g_inverse);
     };
-    const i32 for_a = multiple(t.aa, t.ab);
-    const i32 for_b = multiple(t.ba, t.bb);
-    apply_transition(t, a, b, limbs, a, 0, 0);
-    apply_transition(t, big_g, b_g, limbs, g, for_a, for_b);
-    apply_transition(t, big_f, b_f, limbs, f, for_a, for_b);
+    const Int for_a = multiple(t.aa, t.ab);
+    const Int for_b = multiple(t.ba, t.bb);
+    apply_transition<Keys>(t, a, b, limbs, a, kZero, kZero);
+    apply_transition<Keys>(t, big_g, b_g, limbs, g, for_a, for_b);
+    apply_transition<Keys>(t, big_f, b_f, limbs, f, for_a, for_b);
   }
 
-  const i32 factor = static_cast<i32>(static_cast<u32>(a[0]) * kQ);  // a is now 1 or -1
-  std::array<LimbSum, 2> sums{};
+  const Int factor = each_as<Keys, i32>(each_as<Keys, u32>(a[0]) * kQ);  // a is now 1 or -1
+  std::array<LimbSum<Keys>, 2> sums{};
   for (int i = 0; i < limbs; ++i) {
     sums[0].add(factor, big_f[i]);
     sums[1].add(factor, big_g[i]);

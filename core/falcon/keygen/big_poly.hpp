@@ -2,7 +2,9 @@
 #pragma once
 
 #include <algorithm>
+#include <type_traits>
 
+#include "core/falcon/keygen/one_key.hpp"
 #include "core/falcon/phase.hpp"
 
 namespace falcongpu::falcon {
@@ -12,25 +14,31 @@ namespace falcongpu::falcon {
 inline constexpr int kLimbBits = 24;
 
 // Wraps rather than overflows. A solve that leaves its bounds makes nonsense, which the final check rejects.
+template <class Keys>
 class LimbSum {
  public:
-  FG_HD void add(i32 a, i32 b = 1) { sum_ += static_cast<u64>(i64{a} * b); }
+  using Int = Each<Keys, i32>;
 
-  [[nodiscard]] FG_HD u32 low_word() const { return static_cast<u32>(sum_); }
+  FG_HD void add(Int a, Int b) { sum_ += Keys::product(a, b); }
+  FG_HD void add(Int a) { sum_ += widened(a); }
+
+  [[nodiscard]] FG_HD Each<Keys, u32> low_word() const { return each_as<Keys, u32>(sum_); }
 
   // Takes off the lowest limb and keeps the carry.
-  FG_HD i32 take_limb() {
-    const i32 limb = signed_limb(low_word());
-    sum_ = static_cast<u64>(static_cast<i64>(sum_ - static_cast<u64>(i64{limb})) >> kLimbBits);
+  FG_HD Int take_limb() {
+    const Int limb = signed_limb(low_word());
+    sum_ = each_as<Keys, u64>(each_as<Keys, i64>(sum_ + (u64{1} << (kLimbBits - 1))) >> kLimbBits);
     return limb;
   }
 
-  static FG_HD i32 signed_limb(u32 word) {
-    return static_cast<i32>(word << (32 - kLimbBits)) >> (32 - kLimbBits);
+  static FG_HD Int signed_limb(Each<Keys, u32> word) {
+    return each_as<Keys, i32>(word << (32 - kLimbBits)) >> (32 - kLimbBits);
   }
 
  private:
-  u64 sum_ = 0;
+  static FG_HD Each<Keys, u64> widened(Int value) { return each_as<Keys, u64>(each_as<Keys, i64>(value)); }
+
+  Each<Keys, u64> sum_{};
 };
 
 // A view. Limb l of coefficient j lies at l * plane + j * step.
@@ -42,7 +50,7 @@ struct BigPoly {
   int plane = size;
   int step = 1;
 
-  [[nodiscard]] FG_HD i32& at(int coefficient, int limb) const {
+  [[nodiscard]] FG_HD auto& at(int coefficient, int limb) const {
     return data[limb * plane + coefficient * step];
   }
   // The even (0) or odd (1) coefficients.
@@ -55,7 +63,7 @@ struct BigPoly {
 
   FG_HD void clear() const {
     for (int limb = 0; limb < limbs; ++limb) {
-      for (int j = 0; j < size; ++j) at(j, limb) = 0;
+      for (int j = 0; j < size; ++j) at(j, limb) = std::remove_reference_t<decltype(data[0])>{};
     }
   }
 };
@@ -68,19 +76,20 @@ struct Twist {
 
 // The schoolbook method, in tiles of Tile outputs by Tile inputs held in registers. Polynomials have either
 // few coefficients or few limbs, so no product here exceeds a million steps.
-template <int Tile, class Limbs>
+template <class Keys, int Tile, class Limbs>
 FG_HD_CALL void add_product_in_tiles(BigPoly<Limbs> out, BigPoly<Limbs> a, BigPoly<Limbs> b, Twist twist) {
+  using Int = Each<Keys, i32>;
   const int size = out.size;
   for (int first = 0; first < size; first += Tile) {
-    std::array<LimbSum, Tile> sums{};
+    std::array<LimbSum<Keys>, Tile> sums{};
     for (int limb = 0; limb < out.limbs; ++limb) {
       const int a_end = limb < a.limbs ? limb + 1 : a.limbs;
       for (int a_limb = limb < b.limbs ? 0 : limb - b.limbs + 1; a_limb < a_end; ++a_limb) {
-        const auto b_at = [&](int j) {  // x^size = -1
-          const i32 value = b.at(j & (size - 1), limb - a_limb);
+        const auto b_at = [&](int j) -> Int {  // x^size = -1
+          const Int value = b.at(j & (size - 1), limb - a_limb);
           return (j < 0) == (twist.sign < 0) ? value : -value;
         };
-        std::array<i32, 2 * Tile - 1> window;
+        std::array<Int, 2 * Tile - 1> window;
         FG_UNROLL
         for (int i = 0; i < Tile - 1; ++i) window[i] = b_at(first - twist.power + 1 + i);
         FG_ROLLED
@@ -91,7 +100,7 @@ FG_HD_CALL void add_product_in_tiles(BigPoly<Limbs> out, BigPoly<Limbs> a, BigPo
           for (int i = 0; i < Tile; ++i) window[i] = b_at(first - twist.power - j - (Tile - 1) + i);
           FG_UNROLL
           for (int k = 0; k < Tile; ++k) {
-            const i32 factor = a.at(j + k, a_limb);
+            const Int factor = a.at(j + k, a_limb);
             FG_UNROLL
             for (int i = 0; i < Tile; ++i) sums[i].add(factor, window[Tile - 1 + i - k]);
           }
@@ -106,11 +115,11 @@ FG_HD_CALL void add_product_in_tiles(BigPoly<Limbs> out, BigPoly<Limbs> a, BigPo
 }
 
 // out += twist a b, for polynomials of Size coefficients. The limbs of `a` may use all 32 bits.
-template <int Size, class Limbs>
+template <class Keys, int Size, class Limbs>
 FG_HD void add_product(BigPoly<Limbs> out, BigPoly<Limbs> a, BigPoly<Limbs> b, Twist twist) {
   FG_PHASE(big_integers);
   constexpr int kTile = std::min(Size, 8);
-  add_product_in_tiles<kTile>(out, a, b, twist);
+  add_product_in_tiles<Keys, kTile>(out, a, b, twist);
 }
 
 }  // namespace falcongpu::falcon

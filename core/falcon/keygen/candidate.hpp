@@ -3,11 +3,13 @@
 
 #include "core/falcon/expand.hpp"
 #include "core/falcon/keccak.hpp"
+#include "core/falcon/keygen/one_key.hpp"
 
 namespace falcongpu::falcon {
 
-// One sample of the Gaussian whose width suits degree 1024, from two random words.
-FG_HD i32 draw_key_gaussian(u64 first, u64 second) {
+// One sample of the Gaussian whose width suits degree 1024, from two random words. It is in two's complement.
+template <class Word>
+FG_HD Word draw_key_gaussian(Word first, Word second) {
   constexpr u64 kZero = 0x11d137d82df2ab58;  // 2^63 P(0)
   // 2^63 P(|x| > k given that x is not 0), for k from 1.
   constexpr std::array<u64, 25> kTail = {
@@ -17,18 +19,29 @@ FG_HD i32 draw_key_gaussian(u64 first, u64 second) {
       0x0000001204ddc6cb, 0x000000021bd3b27a, 0x0000000038091f5e, 0x0000000005287db0, 0x00000000006bc528,
       0x000000000007cbfb, 0x0000000000007ffc, 0x0000000000000746, 0x000000000000005e, 0x0000000000000004};
   constexpr u64 kLow63 = ~u64{0} >> 1;
-  i32 magnitude = 1;
+  Word magnitude = Word{} + 1;
   FG_UNROLL
-  for (const u64 entry : kTail) magnitude += static_cast<i32>(((second & kLow63) - entry) >> 63);
-  magnitude &= static_cast<i32>(((first & kLow63) - kZero) >> 63) - 1;
-  const auto negative = static_cast<i32>(first >> 63);
-  return (magnitude ^ -negative) + negative;
+  for (const u64 entry : kTail) magnitude += ((second & kLow63) - entry) >> 63;
+  magnitude &= (((first & kLow63) - kZero) >> 63) - 1;
+  const Word negative = first >> 63;
+  return (magnitude ^ (0 - negative)) + negative;
+}
+
+template <int LogN, class Keys, class NextWord>
+FG_HD Each<Keys, i32> draw_key_coefficient(NextWord next_word) {
+  Each<Keys, i32> value{};
+  FG_ROLLED
+  for (int draw = 0; draw < (1 << (kMaxLogN - LogN)); ++draw) {
+    const auto first = next_word();
+    value += each_as<Keys, i32>(draw_key_gaussian(first, next_word()));
+  }
+  return value;
 }
 
 // Draws f and g, each with an odd sum so that its resultant is odd, and says whether they are short enough.
 // One loop serves all coefficients and redraws, so that a warp's lanes reach for new blocks together.
-template <int LogN, class Basis>
-FG_HD bool draw_short_pair(ShakeReader& random, Basis basis) {
+template <int LogN, class NextCoefficient, class Basis>
+FG_HD bool draw_short_pair(NextCoefficient next, Basis basis) {
   using P = Params<LogN>;
   FG_PHASE(sampler);
   constexpr i32 kLargestSquaredNorm = 16822;  // 1.17^2 q
@@ -36,12 +49,7 @@ FG_HD bool draw_short_pair(ShakeReader& random, Basis basis) {
   i32 sum = 0;
   bool fits = true;
   for (int filled = 0; filled < 2 * P::kN;) {
-    i32 value = 0;
-    FG_ROLLED
-    for (int draw = 0; draw < (1 << (kMaxLogN - LogN)); ++draw) {
-      const u64 first = random.next();
-      value += draw_key_gaussian(first, random.next());
-    }
+    const i32 value = next();
     if (filled % P::kN == P::kN - 1) {
       if (made_public(((sum + value) & 1) == 0)) continue;  // tells only of a value that is thrown away
       sum = -value;

@@ -35,34 +35,29 @@ struct SolverLayout {
   static constexpr int kLimbs = kSpareOffset + size(0) + 4 * limbs(LogN);
 };
 
-template <int LogN, class Limbs, class Values>
+template <int LogN, class Limbs, class Values, class Keys = OneKey>
 class NtruSolver {
  public:
   // `limbs` is SolverLayout::kLimbs, and `values` kBasisValues.
   FG_HD NtruSolver(Limbs limbs, Values values) : limbs_(limbs), values_(values) {}
 
-  // Fills in F and G from f and g. True if they are small and f G - g F = q, which is checked afresh.
-  template <class Basis>
-  FG_HD bool solve(Basis basis) {
-    using P = Params<LogN>;
-    for (int j = 0; j < 2 * P::kN; ++j) limbs_[j] = i32{basis[j]};
+  // For the coefficients of f, and then of g, that pair(j) gives.
+  template <class Pair>
+  FG_HD void solve(Pair pair) {
+    for (int j = 0; j < 2 * Params<LogN>::kN; ++j) limbs_[j] = pair(j);
     solve_from<0>();
-    bool small = true;
-    for (int side = 0; side < 2; ++side) {
-      for (int j = 0; j < P::kN; ++j) {
-        const i32 value = wide<0>(side).at(j, 0);
-        small &= fits_field<P::kLargeBits>(value);
-        basis[(kRowBigF + side) * P::kN + j] = static_cast<i8>(value);
-      }
-    }
-    transform_basis<LogN>(basis, values_);
-    small &= satisfies_ntru_equation<LogN>(values_);
-    return small;
+  }
+
+  // Those of F, and then of G. They may be nonsense; see take_solution.
+  [[nodiscard]] FG_HD Each<Keys, i32> solution(int j) const {
+    return wide<0>(j >> LogN).at(j & (Params<LogN>::kN - 1), 0);
   }
 
  private:
   using Layout = SolverLayout<LogN>;
   using Poly = BigPoly<Limbs>;
+  using Real = Each<Keys, double>;
+  using Value = ComplexOf<Real>;
 
   // Side 0 is f or F, and side 1 is g or G.
   template <int Depth>
@@ -85,8 +80,8 @@ class NtruSolver {
   template <int Depth>
   FG_HD void solve_from() {
     if constexpr (Depth == LogN) {
-      solve_integers(small<Depth>(0).data, small<Depth>(1).data, small<Depth>(0).limbs, wide<Depth>(0).data,
-                     wide<Depth>(1).data, limbs_ + Layout::kSpareOffset);
+      solve_integers<Keys>(small<Depth>(0).data, small<Depth>(1).data, small<Depth>(0).limbs,
+                           wide<Depth>(0).data, wide<Depth>(1).data, limbs_ + Layout::kSpareOffset);
     } else {
       constexpr int kHalf = Layout::size(Depth + 1);
       FG_ROLLED
@@ -94,8 +89,8 @@ class NtruSolver {
         const Poly from = small<Depth>(side);
         const Poly norm = small<Depth + 1>(side);
         norm.clear();
-        add_product<kHalf>(norm, from.part(0), from.part(0), {1});
-        add_product<kHalf>(norm, from.part(1), from.part(1), {-1, 1});
+        add_product<Keys, kHalf>(norm, from.part(0), from.part(0), {1});
+        add_product<Keys, kHalf>(norm, from.part(1), from.part(1), {-1, 1});
       }
       solve_from<Depth + 1>();
       FG_ROLLED
@@ -104,8 +99,8 @@ class NtruSolver {
         const Poly below = wide<Depth + 1>(side).limbs_from(0, small<Depth + 1>(side).limbs);
         const Poly lifted = wide<Depth>(side);
         lifted.clear();
-        add_product<kHalf>(lifted.part(0), below, other.part(0), {1});
-        add_product<kHalf>(lifted.part(1), below, other.part(1), {-1});
+        add_product<Keys, kHalf>(lifted.part(0), below, other.part(0), {1});
+        add_product<Keys, kHalf>(lifted.part(1), below, other.part(1), {-1});
       }
       reduce_solution<Depth>();
     }
@@ -116,14 +111,19 @@ class NtruSolver {
   static FG_HD_CALL void approximate(Poly poly, int lowest, Values out) {
     constexpr int kHalf = 1 << (LogSize - 1);
     for (int j = 0; j < kHalf; ++j) {
-      Complex pair = {0, 0};
+      Value pair = {};
       for (int limb = poly.limbs - 1; limb >= lowest; --limb) {
-        pair = pair * double{1 << kLimbBits} +
-               Complex{static_cast<double>(poly.at(j, limb)), static_cast<double>(poly.at(j + kHalf, limb))};
+        pair = pair * double{1 << kLimbBits} + Value{each_as<Keys, double>(poly.at(j, limb)),
+                                                     each_as<Keys, double>(poly.at(j + kHalf, limb))};
       }
       out[j] = pair;
     }
     fft<LogSize - 1>(reader_of(out), out);
+  }
+
+  // As round_to_int.
+  static FG_HD Each<Keys, i32> rounded(Real value) {
+    return each_as<Keys, i32>(bits_as<Each<Keys, u64>>(value + 0x1.8p52));
   }
 
   // Babai's rounding, one limb of the quotient k = (F f* + G g*) / (f f* + g g*) at a time, from the top.
@@ -144,9 +144,9 @@ class NtruSolver {
     for (int side = 0; side < 2; ++side)
       approximate<kLogSize>(small<Depth>(side), kLowest, weights + side * kHalf);
     for (int j = 0; j < kHalf; ++j) {
-      const double scale = 1.0 / (squared_magnitude(weights[j]) + squared_magnitude(weights[kHalf + j]));
-      weights[j] = conj(weights[j]) * scale;
-      weights[kHalf + j] = conj(weights[kHalf + j]) * scale;
+      const Real scale = 1.0 / (squared_magnitude(weights[j]) + squared_magnitude(weights[kHalf + j]));
+      for (int at = j; at < 2 * kHalf; at += kHalf)
+        weights[at] = Value{weights[at].re * scale, -weights[at].im * scale};
     }
     FG_ROLLED
     for (int step = (kTopLimb + 1) * kPasses - 1; step >= 0; --step) {
@@ -156,16 +156,33 @@ class NtruSolver {
         approximate<kLogSize>(active(side), kLowest, current + side * kHalf);
       for (int j = 0; j < kHalf; ++j)
         current[j] = current[j] * weights[j] + current[kHalf + j] * weights[kHalf + j];
-      inverse_fft<kLogSize - 1>(current, [k](int j, const Complex& pair) {
-        k.at(j, 0) = round_to_int(pair.re);
-        k.at(j + kHalf, 0) = round_to_int(pair.im);
+      inverse_fft<kLogSize - 1>(current, [k](int j, const Value& pair) {
+        k.at(j, 0) = rounded(pair.re);
+        k.at(j + kHalf, 0) = rounded(pair.im);
       });
-      for (int side = 0; side < 2; ++side) add_product<2 * kHalf>(active(side), k, small<Depth>(side), {-1});
+      for (int side = 0; side < 2; ++side)
+        add_product<Keys, 2 * kHalf>(active(side), k, small<Depth>(side), {-1});
     }
   }
 
   Limbs limbs_;
   Values values_;
 };
+
+// Fills in F and G. True if they are small and f G - g F = q, which is checked afresh. `values` is
+// kBasisValues.
+template <int LogN, class Solution, class Basis, class Values>
+FG_HD bool take_solution(Solution solution, Basis basis, Values values) {
+  using P = Params<LogN>;
+  bool small = true;
+  for (int j = 0; j < 2 * P::kN; ++j) {
+    const i32 value = solution(j);
+    small &= fits_field<P::kLargeBits>(value);
+    basis[kRowBigF * P::kN + j] = static_cast<i8>(value);
+  }
+  transform_basis<LogN>(basis, values);
+  small &= satisfies_ntru_equation<LogN>(values);
+  return small;
+}
 
 }  // namespace falcongpu::falcon
