@@ -217,6 +217,7 @@ constexpr auto kHints = std::to_array<Hint>({
     {Code::signer_refused, "ask whoever runs the server"},
     {Code::signer_faulty, "that answer was not written; tell whoever runs the server"},
     {Code::signer_lacks_key, "check -p and --signer"},
+    {Code::signer_forbids_raw, "use a sidecar or a bundle, or a server that has --allow-raw"},
     {Code::signer_has_several_keys, "choose one Falcon key with -p"},
     {Code::too_large_to_send,
      "a raw signature needs the whole file, of at most 12,000 KiB; use a sidecar or a bundle, which need "

@@ -101,33 +101,29 @@ void Connection::submit(std::string requests) {
   service_.submit(turns_.back().exchange);
 }
 
+// One exchange at a time, so that each answer that the client reads makes room for more requests.
 void Connection::write() {
   is_writing_ = true;
   last_progress_ = Clock::now();
+  const Exchange& exchange = *turns_.front().exchange;
   std::vector<asio::const_buffer> pieces;
-  std::size_t count = 0;
-  for (; count < turns_.size() && turns_[count].is_answered; ++count) {
-    const Exchange& exchange = *turns_[count].exchange;
-    std::size_t done = 0;
-    for (const std::size_t place : exchange.places_for_keys) {
-      pieces.emplace_back(&exchange.answers[done], place - done);
-      pieces.push_back(asio::buffer(service_.list_of_keys()));
-      done = place;
-    }
-    pieces.emplace_back(&exchange.answers[done], exchange.answers.size() - done);
+  std::size_t done = 0;
+  for (const std::size_t place : exchange.places_for_keys) {
+    pieces.emplace_back(&exchange.answers[done], place - done);
+    pieces.push_back(asio::buffer(service_.list_of_keys()));
+    done = place;
   }
+  pieces.emplace_back(&exchange.answers[done], exchange.answers.size() - done);
   const auto all_at_once = [](std::error_code error, std::size_t /*written*/) {
     return error ? 0 : SIZE_MAX / 2;
   };
   asio::async_write(socket_, pieces, all_at_once,
-                    [this, self = shared_from_this(), count](std::error_code error, std::size_t) {
+                    [this, self = shared_from_this()](std::error_code error, std::size_t) {
                       is_writing_ = false;
                       if (error || is_gone_) return close();
-                      for (std::size_t written = 0; written < count; ++written) {
-                        lines_under_way_ -= turns_.front().exchange->lines;
-                        bytes_under_way_ -= turns_.front().exchange->requests.size();
-                        turns_.pop_front();
-                      }
+                      lines_under_way_ -= turns_.front().exchange->lines;
+                      bytes_under_way_ -= turns_.front().exchange->requests.size();
+                      turns_.pop_front();
                       last_progress_ = Clock::now();
                       go_on();
                     });

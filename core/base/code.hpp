@@ -44,7 +44,8 @@ enum class Code : u8 {
   bundle_lies_there,
   // The service
   socket_path_too_long, not_a_log, no_signer, signer_forbidden, signer_gone, signer_refused,
-  signer_faulty, signer_lacks_key, signer_has_several_keys, too_large_to_send,
+  signer_faulty, signer_lacks_key, signer_forbids_raw,
+  signer_has_several_keys, too_large_to_send,
   count,
 };
 // clang-format on

@@ -104,7 +104,6 @@ class SignQueue::OfDegree final : Batcher::Handler {
     const std::span<const Result> results = batch.memory.results.first(batch.params.count);
     Figures figures;
     for (u32 i = 0; i < results.size(); ++i) {
-      fetch_ahead(batch.memory, i);
       require_sound(batch, i);
       if (batch.requests[i].item.input != Input::known_answer)
         figures.add(results[i], output_of(batch.memory, i));
@@ -112,7 +111,6 @@ class SignQueue::OfDegree final : Batcher::Handler {
     if (batch.params.length_limit == sizes_of(degree_).padded_signature) require_plausible(figures);
     compare_one_with_oracle(batch);
     for (u32 i = 0; i < results.size(); ++i) {
-      fetch_ahead(batch.memory, i);
       Request request = batch.requests[i];
       if (results[i].outcome == AttemptResult::done || request.item.input != Input::message) {
         queue_.callback_(request.ticket, signature_in(batch.memory, i));
@@ -122,14 +120,6 @@ class SignQueue::OfDegree final : Batcher::Handler {
       const ByteView message = input_of(batch, request.item);
       queue_.retries_.push_back({request, Bytes(message.begin(), message.end())});
     }
-  }
-
-  // A GPU's signatures are in no cache, and the processor does not look across pages by itself.
-  void fetch_ahead(const SlotMemory& memory, std::size_t index) const {
-    constexpr std::size_t kAhead = 6;
-    if (memory.destination != Destination::device || index + kAhead >= memory.results.size()) return;
-    for (u32 word = 0; word < slot_words_; word += 8)
-      __builtin_prefetch(output_of(memory, index + kAhead) + word);
   }
 
   void require_sound(const PendingBatch& batch, u32 index) const {

@@ -93,9 +93,11 @@ std::string SignerLink::exchange(std::string_view requests, std::size_t count) {
 Json SignerLink::checked(std::string_view answer, u64 id) const {
   Json object = parse_json(answer);
   if (object.contains("status") && object["status"] != "signed") {
-    throw failure(Code::signer_refused,
-                  concat("answered ", excerpt(string_member(object, "status")), ": ",
-                         object.contains("detail") ? string_member(object, "detail").substr(0, 500) : ""));
+    const bool is_of_request = object.contains("id") && object["id"] == id;
+    throw failure(
+        is_of_request && object["status"] == "refused" ? Code::signer_forbids_raw : Code::signer_refused,
+        concat("answered ", excerpt(string_member(object, "status")), ": ",
+               object.contains("detail") ? string_member(object, "detail").substr(0, 500) : ""));
   }
   if (!object.contains("id") || object["id"] != id) throw Error(Code::malformed, "it is out of order");
   return object;
@@ -127,7 +129,7 @@ Bytes SignerLink::signature_in(std::string_view answer, u64 id) const try {
   const Json object = checked(answer, id);
   return base64_member(object.contains("line") ? object["line"] : object, "sig");
 } catch (const Error& error) {
-  if (error.code() == Code::signer_refused) throw;
+  if (error.code() == Code::signer_refused || error.code() == Code::signer_forbids_raw) throw;
   throw failure(Code::signer_faulty, concat("gave a bad answer: ", error.what()));
 }
 

@@ -3,6 +3,7 @@
 import base64
 import contextlib
 import hashlib
+import importlib
 import json
 import os
 import socket
@@ -12,7 +13,6 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 from seam import FAULTY
 from support import LIBRARIES, SANITIZED, Tool, fingerprint, raw_public_keys, statement
 
@@ -52,7 +52,8 @@ def assert_signed(public_file, requests, answers):
         line.pop("id", None)
         assert answer["line"] == line
         if algorithm == "ed25519":
-            Ed25519PublicKey.from_public_bytes(public).verify(base64.b64decode(line["sig"]), statement(line))
+            ed25519 = importlib.import_module("cryptography.hazmat.primitives.asymmetric.ed25519")  # seldom needed
+            ed25519.Ed25519PublicKey.from_public_bytes(public).verify(base64.b64decode(line["sig"]), statement(line))
         else:
             assert LIBRARIES[algorithm].verify(public, statement(line), base64.b64decode(line["sig"]))
 

@@ -14,7 +14,7 @@ FEATURES |= {"InRelease", "by-hash", "flat", "bag", "not-named", "absent", "foll
 
 
 def test_the_program_agrees_with_the_model():
-    output = shell(*COMPARE, "0", "600", BINARY)
+    output = shell(*COMPARE, "600", "600", BINARY)
     exits = {status: int(count) for status, count in re.findall(r"verify exit (\d): (\d+)", output)}
     assert exits["0"] > 120 and exits["1"] > 120 and exits["2"] > 20, output
     met = set(re.findall(r"([\w/-]+) \d+", output.partition("met: ")[2]))

@@ -323,9 +323,9 @@ def test_bench_times_records_on_request(each):
 
 def test_help_and_the_manual_name_the_same_options(tool):
     in_help = set(re.findall(r"--[a-z-]+", tool.run("--help").output))
-    for command in ("keygen", "key public", "key password", "sign", "verify", "inspect", "bench"):
+    for command in ("keygen", "key public", "key password", "sign", "verify", "serve", "inspect", "bench"):
         in_help |= set(re.findall(r"(?<![\w-])--[a-z-]+", tool.run(*command.split(), "--help").output))
-    manual = (SOURCE / "man/falcongpu.1").read_text().replace("\\-", "-")
+    manual = "".join(page.read_text() for page in SOURCE.glob("man/*.1")).replace("\\-", "-")
     documented = {
         option for heading in re.findall(r"^\.TP\n(.*)", manual, re.M) for option in re.findall(r"--[a-z-]+", heading)
     }

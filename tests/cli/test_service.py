@@ -247,12 +247,12 @@ def test_the_log_says_who_had_what_signed_in_plain_ascii(tool):
 
 def test_no_answer_leaves_before_its_line_is_written(tool):
     with serving(tool, *LOG) as server, (tool.folder / "log").open() as log:
-        fcntl.flock(log, fcntl.LOCK_EX)  # as another server would
+        fcntl.lockf(log, fcntl.LOCK_SH)  # which holds up the write, as another server would
         client = server.connect()
         client.send([claim()])
         assert select.select([client.socket], [], [], 0.5)[0] == []
         assert log.read() == ""
-        fcntl.flock(log, fcntl.LOCK_UN)
+        fcntl.lockf(log, fcntl.LOCK_UN)
         assert statuses(client.receive()) == ["signed"]
         assert json.loads(log.read())["name"] == "a.bin"
 
@@ -321,13 +321,13 @@ def test_a_server_that_is_stopped_answers_what_was_sent(tool, number):
         idle, *busy = clients = [server.connect() for _ in range(3)]
         for client in clients:
             client.ask(KEYS)
-        fcntl.flock(log, fcntl.LOCK_EX)  # so that all are still to be answered
+        fcntl.lockf(log, fcntl.LOCK_EX)  # so that all are still to be answered
         for client in busy:
             client.send(requests)
         server.process.send_signal(number)
         assert idle.rest() == []
         assert not server.path.exists()
-        fcntl.flock(log, fcntl.LOCK_UN)
+        fcntl.lockf(log, fcntl.LOCK_UN)
         with ThreadPoolExecutor(len(busy)) as pool:
             for answers in list(pool.map(lambda client: client.rest(), busy)):
                 assert_signed(tool.folder / "a.pub", requests, answers)

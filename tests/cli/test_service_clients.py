@@ -199,6 +199,17 @@ def test_a_full_server_refuses_whoever_has_a_fair_share_and_later_closes_the_idl
             assert_signed(tool.folder / "a.pub", [claim()], ours[0].ask(claim()))
 
 
+def test_each_answer_that_is_read_makes_room_for_another_request(tool):
+    with serving(tool, "--log", "log") as server:
+        client, first, second = server.connect(), claims(2040), claims(1000, prefix="x" * 500)
+        client.send(first)
+        wait_until(lambda: (tool.folder / "log").read_bytes().count(b"\n") == len(first))
+        answers = client.receive(1500)
+        client.send(second)  # which is more than the socket holds
+        answers += client.receive(len(first) + len(second) - len(answers))
+        assert [answer["line"]["name"] for answer in answers] == [request["name"] for request in first + second]
+
+
 def test_a_lock_on_the_log_holds_up_nobody_for_good(tool):
     with serving(tool, "--log", "log") as server, (tool.folder / "log").open("rb") as log:
         fcntl.flock(log, fcntl.LOCK_EX)
