@@ -43,6 +43,8 @@ def check_installation(prefix, folder, back_ends):
     for page in (SOURCE / "man").glob("*.[1-9]"):
         assert (prefix / f"share/man/man{page.suffix[1]}" / page.name).exists()
     assert all(list(prefix.glob("share/" + path.replace("site-functions", "*"))) for path in COMPLETIONS)
+    [started] = re.findall(r"ExecStart=(\S+)", (prefix / "lib/systemd/system/falcongpu@.service").read_text())
+    assert started in (str(binary), "/usr/bin/falcongpu")
 
     tool = Tool(make_tree(folder / "work"), binary=binary)
     tool.run("keygen", "-o", "a", "-a", "falcon-1024")
