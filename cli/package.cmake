@@ -10,6 +10,7 @@ install(FILES cli/serve/falcongpu@.socket DESTINATION lib/systemd/system)
 # The unit needs the program's whole path, which is known only now. A package's is under /usr.
 install(CODE "
   string(REGEX REPLACE \"^.*/_CPack_Packages/.*$\" /usr prefix \"\${CMAKE_INSTALL_PREFIX}\")
+  get_filename_component(prefix \"\${prefix}\" ABSOLUTE)
   file(READ \"${PROJECT_SOURCE_DIR}/cli/serve/falcongpu@.service\" unit)
   string(REPLACE /usr/bin/falcongpu \"\${prefix}/${CMAKE_INSTALL_BINDIR}/falcongpu\" unit \"\${unit}\")
   file(WRITE \"${PROJECT_BINARY_DIR}/falcongpu@.service\" \"\${unit}\")")
