@@ -33,6 +33,8 @@ bool has_drive_letter(std::string_view path) {
          (path[2] == '\\' || path[2] == '/');
 }
 
+bool has_digest(const ManifestEntry& entry) { return entry.listed && entry.listed->digest; }
+
 // Two spellings that differ are two files, until the disk shows otherwise.
 std::pair<std::string_view, std::string_view> spelling_of(const ManifestEntry& entry) {
   return {entry.name, entry.literal_name ? *entry.literal_name : entry.name};
@@ -125,6 +127,8 @@ void Builder::add_digest(std::string_view path, Spelling spelling, std::string_v
   add(path, spelling, parsed, size);
 }
 
+bool Builder::has_digests() const { return std::ranges::any_of(entries_, has_digest); }
+
 u64 Builder::size_from(std::string_view digits) const {
   const std::optional<u64> size =
       parse_number(digits.substr(0, digits.size() - (digits.ends_with(".0") ? 2 : 0)));
@@ -173,9 +177,7 @@ Manifest Builder::finish(ListKind kind, Digests digests) {
   }
   entries_.resize(kept);
 
-  const auto has_digest = [](const ManifestEntry& entry) { return entry.listed && entry.listed->digest; };
-  const bool needs_digests =
-      !unusable_.empty() || std::ranges::any_of(entries_, has_digest) || digests == Digests::required;
+  const bool needs_digests = !unusable_.empty() || has_digests() || digests == Digests::required;
   const ManifestEntry* earliest = nullptr;
   for (ManifestEntry& entry : entries_) {
     entry.is_folder &= needs_digests;  // a list of bare paths has its own rule for folders

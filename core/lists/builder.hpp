@@ -37,6 +37,7 @@ class Builder {
   void note_unread(std::string_view member) {
     if (!unread_digests_) unread_digests_ = member;
   }
+  [[nodiscard]] bool has_digests() const;
   [[nodiscard]] u64 size_from(std::string_view digits) const;
 
   Manifest finish(ListKind kind, Digests digests = Digests::optional);

@@ -56,6 +56,11 @@ Json parse_document(std::string_view text, Builder& builder, const JsonTaker& ta
   }
 }
 
+void refuse_layout(std::string_view how, Builder& builder) {
+  builder.move_to(0);
+  builder.refuse(concat("this JSON has a layout that is not read as a list: ", how), Code::list_json_layout);
+}
+
 Outline::Outline(std::string_view start) {
   if (!trimmed(start).starts_with('{')) return;
   try {

@@ -9,6 +9,9 @@ namespace falcongpu::manifest {
 // As parse_json, but faults in the JSON itself get the list's name too.
 Json parse_document(std::string_view text, Builder& builder, const JsonTaker& take = {});
 
+// For a fault of the whole document, and of no entry.
+[[noreturn]] void refuse_layout(std::string_view how, Builder& builder);
+
 // The members of the top object, as far as the start of a text shows them.
 class Outline {
  public:

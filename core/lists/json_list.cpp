@@ -5,7 +5,7 @@
 
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
-#include "core/lists/json_document.hpp"
+#include "core/lists/json_unread.hpp"
 #include "core/lists/parsers.hpp"
 
 namespace falcongpu::manifest {
@@ -93,68 +93,6 @@ bool describes_folder(const EntryMembers& members) {
   });
 }
 
-// An object that has a digest and names a file, as far as the names of its members tell.
-bool is_like_entry(const Json& value, bool name_is_enough) {
-  if (!value.is_object()) return false;
-  bool names_a_file = false;
-  for (const auto& member : value.items()) {
-    const std::string name = lower_case(member.key());
-    names_a_file |= member.value().is_string() && (name == "path" || name == "filename" || name == "file" ||
-                                                   (name_is_enough && name == "name"));
-  }
-  if (!names_a_file) return false;
-  Json others = value;
-  others.erase("files");
-  return member_suggesting_digest(others).has_value();
-}
-
-bool is_digest(const Json& value) {
-  constexpr std::size_t kShortest = 44;  // SHA-256 in base64; a commit's name is shorter
-  return value.is_string() && value.get_ref<const std::string&>().size() >= kShortest &&
-         holds_digest(value.get_ref<const std::string&>());
-}
-
-bool has_digest_inside(const Json& value) {
-  return value.is_structured() ? std::any_of(value.begin(), value.end(), has_digest_inside)
-                               : is_digest(value);
-}
-
-// Digests in any other layout may be those of files, or of something else, so they get a warning.
-void note_unread_digests(const Json& object, Builder& builder, std::string_view read_member) {
-  for (const auto& member : object.items()) {
-    const std::string& name = member.key();
-    const bool may_list_files = member.value().is_structured() || name.find_first_of("./") != name.npos;
-    // PEP 691's metadata lie inside the wheel.
-    if (may_list_files && name != read_member && !name.ends_with("-metadata") &&
-        has_digest_inside(member.value()) && !suggests_digest(name))
-      builder.note_unread(name);
-  }
-}
-
-// A map from paths to digests. A name such as "hashes" or "sha256" shows a table of one file's digests
-// instead.
-bool is_like_map_of_digests(std::string_view name, const Json& value) {
-  if (!value.is_object() || value.empty() || suggests_digest(name)) return false;
-  const bool has_digest_member = member_suggesting_digest(value).has_value();
-  const bool all_are_digests = std::all_of(value.begin(), value.end(), is_digest);
-  return lower_case(name) == "files" ? has_digest_member || std::any_of(value.begin(), value.end(), is_digest)
-                                     : all_are_digests && !has_digest_member;
-}
-
-// Those would go unchecked.
-void require_no_entries_inside(const Json& value, std::string_view member, const Builder& builder) {
-  if (!value.is_structured()) return;
-  for (const auto& inner : value.items()) {
-    if (!inner.value().is_structured()) continue;
-    const std::string_view place = member.empty() ? inner.key() : member;
-    if (is_like_entry(inner.value(), value.is_array()) ||
-        is_like_map_of_digests(value.is_array() ? place : inner.key(), inner.value()))
-      builder.refuse(concat("it lists more files under ", excerpt(place), ", which is not read"),
-                     Code::list_json_layout);
-    require_no_entries_inside(inner.value(), place, builder);
-  }
-}
-
 void add_entry(const Json& entry, std::optional<std::string_view> path, Builder& builder) {
   if (entry.is_string()) {
     const auto& text = entry.get_ref<const std::string&>();
@@ -165,24 +103,11 @@ void add_entry(const Json& entry, std::optional<std::string_view> path, Builder&
   const EntryMembers members(entry, builder);
   if (!path) path = members.path();
   if (!path) builder.refuse("the entry has no member called path", Code::list_json_layout);
-  require_no_entries_inside(entry, "", builder);
-  note_unread_digests(entry, builder, "lfs");
-  if (!add_digests(*path, members, builder)) {
-    if (describes_folder(members)) return builder.add_folder(*path, Spelling::loose);
-    if (const std::optional<std::string> member = member_suggesting_digest(entry)) {
-      builder.refuse(concat(*path, " seems to have a digest under ", excerpt(*member), ", which is not read"),
-                     Code::list_digest_member);
-    }
-    for (const auto& [name, value] : members.all()) {
-      if (is_digest(*value) && *value != *path) builder.note_unread(name);
-    }
-  }
-  builder.add(*path, Spelling::loose, {}, members.size());
-}
-
-[[noreturn]] void refuse_layout(std::string_view how, Builder& builder) {
-  builder.move_to(0);
-  builder.refuse(concat("this JSON has a layout that is not read as a list: ", how), Code::list_json_layout);
+  const bool has_digest = add_digests(*path, members, builder);
+  const bool is_folder = !has_digest && describes_folder(members);
+  survey_entry(entry, *path, !has_digest && !is_folder, builder);
+  is_folder ? builder.add_folder(*path, Spelling::loose)
+            : builder.add(*path, Spelling::loose, {}, members.size());
 }
 
 // Where the very first item is no entry, the fault is not that item's.
@@ -227,22 +152,6 @@ Manifest parse_json_lines(std::string_view text, Builder& builder) {
   return builder.finish(ListKind::json);
 }
 
-// Digests beside the files may be of other things, such as the tools that built them, and get only a warning.
-void look_beside_files(const Json& top, Manifest& manifest, Builder& builder) {
-  builder.move_to(0);
-  if (is_like_entry(top, false)) refuse_layout("it describes a file, and has more under \"files\"", builder);
-  Json others = Json::object();
-  for (const auto& member : top.items()) {
-    if (member.key() != "files" && member.value().is_structured()) others[member.key()] = member.value();
-  }
-  require_no_entries_inside(others, "", builder);
-  const std::optional<std::string> named = member_suggesting_digest(others);
-  if (named) manifest.unread_digests = named;
-  const auto has_digest = [](const ManifestEntry& entry) { return entry.listed && entry.listed->digest; };
-  if (named && std::ranges::none_of(manifest.entries, has_digest))
-    refuse_layout(concat("its files have no digests, but ", excerpt(*named), " seems to hold some"), builder);
-}
-
 }  // namespace
 
 Manifest parse_json_list(std::string_view text, Builder& builder) {
@@ -273,10 +182,8 @@ Manifest parse_json_list(std::string_view text, Builder& builder) {
       add_next(member.value(),
                files.is_object() ? std::optional<std::string_view>(member.key()) : std::nullopt);
   }
-  if (has_files) note_unread_digests(top, builder, "files");
-  Manifest manifest = builder.finish(ListKind::json);
-  if (has_files) look_beside_files(top, manifest, builder);
-  return manifest;
+  if (has_files) survey_beside_files(top, !builder.has_digests(), builder);
+  return builder.finish(ListKind::json);
 }
 
 }  // namespace falcongpu::manifest
