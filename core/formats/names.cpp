@@ -65,27 +65,32 @@ Exclusions::Exclusions(const std::vector<std::string>& globs) : has_matched_(glo
   for (const std::string& glob : globs) globs_.push_back(tidy_name(glob));
 }
 
-bool Exclusions::matches(std::string_view name) const {
-  if (globs_.empty()) return false;
-  const std::string whole(name);
-  const char* const last = whole.c_str() + (whole.rfind('/') + 1);
-  bool found = false;
+bool Exclusions::try_globs(const char* text, int flags) const {
+  bool found = false;  // all are tried, so that each glob that matches is known to
   for (std::size_t at = 0; at < globs_.size(); ++at) {
-    if (found && has_matched_[at]) continue;
-    const char* const glob = globs_[at].c_str();
-    if (fnmatch(glob, whole.c_str(), 0) != 0 && fnmatch(glob, last, 0) != 0) continue;
+    if ((found && has_matched_[at]) || fnmatch(globs_[at].c_str(), text, flags) != 0) continue;
     found = true;
     if (!has_matched_[at]) has_matched_[at] = true;  // or threads fight to write it
   }
   return found;
 }
 
+bool Exclusions::matches(std::string_view name) const {
+  if (globs_.empty()) return false;
+  const std::string whole(name);
+  const std::size_t last = whole.rfind('/') + 1;
+  const bool found = try_globs(whole.c_str(), 0);
+  return (last != 0 && try_globs(&whole[last], 0)) || found;
+}
+
 bool Exclusions::covers(std::string_view name) const {
   if (globs_.empty()) return false;
-  bool found = false;  // all are tried, so that each glob that matches is known to
+  std::string text(name);
+  bool found = try_globs(text.c_str(), FNM_LEADING_DIR);  // the name, or that of a folder above it
+  std::ranges::replace(text, '/', '\0');
   for (std::size_t end = name.find('/'); end != std::string_view::npos; end = name.find('/', end + 1))
-    found |= matches(name.substr(0, end));
-  return matches(name) || found;
+    found |= try_globs(&text[end + 1], 0);
+  return found;
 }
 
 }  // namespace falcongpu

@@ -45,6 +45,8 @@ class Exclusions {
   [[nodiscard]] bool has_matched(std::size_t glob) const { return has_matched_[glob]; }
 
  private:
+  [[nodiscard]] bool try_globs(const char* text, int flags) const;
+
   std::vector<std::string> globs_;
   mutable std::vector<std::atomic<bool>> has_matched_;
 };

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "core/formats/line.hpp"
+#include "core/formats/names.hpp"
 #include "core/keys/key_der.hpp"
 #include "tests/fuzz/targets.hpp"
 #include "tests/unit/support.hpp"
@@ -57,6 +58,31 @@ TEST_CASE("statements are the outside ones" * needs_outside_data()) {
     const Line line = parse_line(each.dump());
     CHECK(to_hex(statement_of(line.key, line.claim())) == expected.at(line.name).get<std::string>());
   }
+}
+
+TEST_CASE("a glob covers a name if it matches that name or a folder above it") {
+  SeededRandom random(17);
+  const auto joined = [&random](std::span<const std::string_view> parts, std::string_view between) {
+    std::string text(parts[random.below(parts.size())]);
+    for (u64 more = random.below(4); more-- != 0;) text += concat(between, parts[random.below(parts.size())]);
+    return text;
+  };
+  constexpr std::array<std::string_view, 4> kComponents = {"a", "b", "ab", ".a"};
+  constexpr std::array<std::string_view, 8> kGlobParts = {"a", "b", "/", "*", "?", "[a/]", "[!a]", "."};
+  std::array<int, 2> seen{};
+  for (int round = 0; round < 20'000; ++round) {
+    const std::string name = joined(kComponents, "/");
+    const std::string glob = joined(kGlobParts, "");
+    const Exclusions exclusions({glob});
+    bool expected = exclusions.matches(name);
+    for (std::size_t end = 0; (end = name.find('/', end + 1)) != std::string::npos;)
+      expected |= exclusions.matches(name.substr(0, end));
+    CAPTURE(name);
+    CAPTURE(glob);
+    REQUIRE(exclusions.covers(name) == expected);
+    ++seen.at(expected ? 1 : 0);
+  }
+  CHECK(std::min(seen[0], seen[1]) > 1000);
 }
 
 TEST_CASE("text from outside stays text") {
