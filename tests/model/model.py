@@ -212,6 +212,8 @@ class Model:
         if met := self.entries.get(entry.name):
             if self.command.root and entry.name.endswith((".fsig", ".falcon")) and met.walked != entry.walked:
                 entry = met if met.walked else entry
+            elif entry.name.endswith((".fsig", ".falcon")) and met.path != entry.path:
+                self.exits = {0, 1, 2}  # one of them may be skipped, and so be no file of the run
             else:
                 self.repeated.add(entry.name)
         self.entries[entry.name] = entry
@@ -325,7 +327,10 @@ class Model:
         if self.list:
             path = join(self.root, entry.name)
             own = ending in (".fsig", ".falcon") and path == self.list + ending
-            if entry.digest and (path == self.list or own and (entry.node is None or parses(entry.node, ending))):
+            used = command.checksums and ending == ".fsig"  # it has verified, whatever else it holds
+            if entry.digest and (
+                path == self.list or own and (used or entry.node is None or parses(entry.node, ending))
+            ):
                 yield "list"
             was_a_file = not self.signing and self.ending and self.read(path + self.ending) is not None
             if entry.node == FOLDER and not entry.digest and not was_a_file:
@@ -543,7 +548,7 @@ class Model:
         if self.command.raw:
             return formats.verifies(keys, entry.node, old)
         lines = [line for line in lines_in(old) if describes(line, entry) and line.genuine and line.name == entry.name]
-        return set(keys) <= {line.key for line in lines}
+        return all(lines_in(old)) and set(keys) <= {line.key for line in lines}
 
     def weigh_other_names(self):
         """The old bundle's names that are not among this run's files."""
