@@ -13,7 +13,7 @@ struct Hint {
 constexpr auto kHints = std::to_array<Hint>({
     {Code::none, ""},
     {Code::usage, "{}"},
-    {Code::interrupted, "any file that it wrote is whole; run the command again to finish"},
+    {Code::interrupted, "run the command again; no file is left half written"},
     {Code::out_of_memory, "give the job more memory, or split it with --shard"},
     {Code::too_many_threads, "lower --threads"},
     {Code::openssl_failed, "check OpenSSL's configuration (OPENSSL_CONF)"},
@@ -85,6 +85,7 @@ constexpr auto kHints = std::to_array<Hint>({
     {Code::index_absent, "fetch it too, or check --root"},
     {Code::index_form_absent,
      "fetch one form of it, or, if the mirror leaves it out, pass over every form with --exclude"},
+    {Code::payload_left_out, "sign and check the bag's manifest-sha256.txt or manifest-sha512.txt too"},
     {Code::no_gpu, "check the card and its driver with nvidia-smi, or use --backend cpu"},
     {Code::no_cuda, "use --backend cpu, or build again with the CUDA toolkit installed"},
     {Code::unusable_driver, "check the card and its driver with nvidia-smi, or use --backend cpu"},
@@ -126,6 +127,9 @@ constexpr auto kHints = std::to_array<Hint>({
     {Code::sidecar_too_large, "use fewer keys or a shorter note, or sign with --bundle alone"},
     {Code::sidecar_contended, "sign again once that has finished"},
     {Code::fragile_folder, "pass over it with --exclude {word}, or sign with --bundle alone"},
+    {Code::all_in_fragile_folder, "sign with --bundle alone, and keep the bundle outside that folder"},
+    {Code::oci_blobs,
+     "sign with --bundle alone; or sign only the layout's index.json, and verify that with --checksums"},
     {Code::link_leaves_root, "sign it with --bundle, or give a --root that holds the link's target"},
     {Code::shared_sidecar, "pass over one of the names with --exclude, or sign with --bundle alone"},
     {Code::orphans, "remove them with --prune"},
@@ -163,8 +167,16 @@ constexpr auto kHints = std::to_array<Hint>({
     {Code::raw_for_sidecar,
      "to check a single file against it, add --raw; --checksums needs the list's .fsig"},
     {Code::sidecar_for_raw, "it looks like a sidecar, so leave out --raw"},
+    {Code::not_a_signature,
+     "give --signature the {} file that falcongpu sign wrote; OpenPGP and minisign signatures are not read"},
+    {Code::signature_of_another,
+     "if it should be that file, do not trust it; otherwise give its own signature or, if that file lists "
+     "it, "
+     "name it after --checksums {word}"},
     {Code::not_listed,
      "it must have the name that it has in the list; check that the list is of the same release"},
+    {Code::maybe_in_unread_index,
+     "it may be listed there; that index must be in its place, unchanged, readable and not excluded"},
     {Code::listed_twice, "put it at its listed path, beside the list or under --root"},
     {Code::none_is_there,
      "put the files at their listed paths, beside the list or under --root, or name them after the list"},
@@ -222,8 +234,7 @@ constexpr auto kHints = std::to_array<Hint>({
     {Code::signer_has_several_keys, "choose one Falcon key with -p"},
     {Code::too_large_to_send,
      "a raw signature needs the whole file, of at most 12,000 KiB; use a sidecar or a bundle, which need "
-     "only its "
-     "digest"},
+     "only its digest"},
 });
 
 static_assert(

@@ -46,12 +46,15 @@ Choices<const Algorithm*> algorithms(bool falcon_only) {
   return choices;
 }
 
+enum class Fpga : u8 { offered, left_out };
+
 void add_engine_options(Parser& parser, EngineOptions& engine,
-                        const std::string& backend_help = "Where the work runs; auto picks the faster") {
+                        const std::string& backend_help = "Where the work runs; auto picks the faster",
+                        Fpga fpga = Fpga::offered) {
   parser.group("Hardware");
   Choices<BackendChoice> backends = {
       {"auto", BackendChoice::automatic}, {"cpu", BackendChoice::cpu}, {"gpu", BackendChoice::gpu}};
-  if (built_with_fpga()) backends.emplace_back("fpga", BackendChoice::fpga);
+  if (fpga == Fpga::offered && built_with_fpga()) backends.emplace_back("fpga", BackendChoice::fpga);
   parser.choice("--backend", engine.choice, backends, backend_help);
   parser.text("--device", "LIST", "Which GPUs, from 0, such as 0,1", [&engine](const std::string& given) {
     constexpr u64 kMostDevices = 64;
@@ -378,7 +381,7 @@ Command parse_bench(const std::vector<std::string>& arguments) {
       throw CLI::ValidationError("--seconds takes a number above 0, up to 3600");
     }
   });
-  add_engine_options(parser, options.engine, "auto measures each that works");
+  add_engine_options(parser, options.engine, "auto measures each that works", Fpga::left_out);
   parser.number("--batch", options.batch, 1 << 20, "Items in a batch; by default the back end chooses");
   parser.number("--streams", options.streams, 256, "Batches under way at once");
   parser.choice("--block-size", options.engine.block_threads,
@@ -391,7 +394,6 @@ Command parse_bench(const std::vector<std::string>& arguments) {
   falcongpu bench
   falcongpu bench --backend gpu --operation sign --json sign.json
 )");
-  if (options.engine.choice == BackendChoice::fpga) parser.refuse("bench times only the CPU and the GPU");
   if (const auto conflict = conflict_in(options)) parser.refuse(*conflict);
   return options;
 }

@@ -21,7 +21,7 @@ enum class Code : u8 {
   list_openpgp, list_signify, list_is_bundle, list_is_key, list_foreign, list_markdown, list_comments,
   list_utf16, list_stray_line, list_quoted_path, list_outside_root, list_json_layout, list_json_damaged,
   list_digest_member, list_ambiguous_name, list_without_digests, list_not_a_file, list_empty,
-  index_unreadable, index_absent, index_form_absent,
+  index_unreadable, index_absent, index_form_absent, payload_left_out,
   // Back ends
   no_gpu, no_cuda, unusable_driver, no_such_gpu, gpu_failed, block_too_large, backend_faulty, check_failed,
   // Choosing files
@@ -30,13 +30,13 @@ enum class Code : u8 {
   unused_pattern, link_leaves_tree, too_many_links, look_alike, image_in_the_way,
   // Signing
   raw_takes_one_key, reserved_prefix, hex_text, already_appended, in_the_way, not_a_bundle, shifted_name,
-  hash_not_listed, sidecar_too_large, sidecar_contended, fragile_folder, link_leaves_root, shared_sidecar,
+  hash_not_listed, sidecar_too_large, sidecar_contended, fragile_folder, all_in_fragile_folder, oci_blobs, link_leaves_root, shared_sidecar,
   orphans, dropped_lines, format_raised, bundle_not_written, dropped_note, dropped_serial, lowered_serial,
   dropped_expiry, replaced_raw, removed_names, nothing_dropped, not_new, not_vouched_for, no_old_bundle,
   old_bundle_rejected, needs_min_serial,
   // Verifying
   not_signed, no_raw_signature, operand_not_signed, operand_lacks_raw, nothing_appended, raw_for_sidecar,
-  sidecar_for_raw, not_listed, listed_twice, none_is_there, not_in_bundle, signature_named, lone_signature,
+  sidecar_for_raw, not_a_signature, signature_of_another, not_listed, maybe_in_unread_index, listed_twice, none_is_there, not_in_bundle, signature_named, lone_signature,
   left_by_killed_run, untrusted, damaged_signature, forged, raw_forged, bundle_forged, shards_not_joined,
   link_followed, link_not_followed, renamed_operand, renamed_by_root, renamed, wrong_note, differs_from_list,
   in_release_differs, signed_but_absent, listed_but_absent, not_fetched, orphan, too_few_signers, revoked,

@@ -17,9 +17,9 @@ bool is_git_folder(const std::string& folder) {
 std::optional<FragileFolder> as_fragile_part(const std::string& folder) {
   const std::string_view name = last_component(folder);
   if ((name == "refs" || name == "objects") && is_git_folder(folder_of(folder)))
-    return FragileFolder{folder_of(folder), "a Git repository"};
+    return FragileFolder{folder_of(folder), FragileFolder::Owner::git};
   if (name == "blobs" && is_present(folder_of(folder) + "/oci-layout"))
-    return FragileFolder{folder, "an OCI layout"};
+    return FragileFolder{folder, FragileFolder::Owner::oci};
   return std::nullopt;
 }
 
@@ -28,7 +28,7 @@ std::optional<FragileFolder> as_fragile_part(const std::string& folder) {
 std::optional<FragileFolder> FragileFolders::find(const std::string& folder) {
   if (folder.size() >= PATH_MAX) return std::nullopt;  // nothing can be written there
   const std::string real = real_path(folder);
-  if (is_git_folder(real)) return FragileFolder{real, "a Git repository"};
+  if (is_git_folder(real)) return FragileFolder{real, FragileFolder::Owner::git};
   std::vector<std::string> passed;
   for (std::string above = real; above.size() > 1 && !harmless_.contains(above); above = folder_of(above)) {
     if (std::optional<FragileFolder> part = as_fragile_part(above)) return part;

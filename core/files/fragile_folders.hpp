@@ -5,11 +5,13 @@
 #include <string>
 #include <unordered_set>
 
+#include "core/base/integers.hpp"
+
 namespace falcongpu {
 
 struct FragileFolder {
   std::string path;
-  const char* what;  // "a Git repository"
+  enum class Owner : u8 { git, oci } owner;
 };
 
 class FragileFolders {

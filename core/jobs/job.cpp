@@ -23,8 +23,8 @@ Listing Job::list(const Scope& scope, ListingOptions options, const Workload& ea
   report.add(std::move(listing.entries), threads);
   report.skips.absorb(std::move(listing.skips));
   // A bundle that is verified is a list too, and is read later.
-  report.knows_listed_names = scope.selection.manifest && !listing.has_unread_index &&
-                              (options.intent == Intent::sign || !scope.layout.has_bundle());
+  report.knows_listed_names =
+      listing.list_names_every_file && (options.intent == Intent::sign || !scope.layout.has_bundle());
   return listing;
 }
 

@@ -11,6 +11,7 @@
 #include "core/base/text.hpp"
 #include "core/files/fragile_folders.hpp"
 #include "core/files/paths.hpp"
+#include "core/formats/names.hpp"
 #include "core/sources/report_place.hpp"
 
 namespace falcongpu {
@@ -71,17 +72,30 @@ std::vector<std::size_t> first_in_each_folder(const Job& job) {
   return places;
 }
 
+// Whether excluding that folder would pass over the file, and leave some others.
+bool can_exclude(const std::string& folder, const Entry& file, const Entries& all) {
+  const Exclusions exclusions({folder});
+  const auto is_covered = [&exclusions](const Entry& entry) { return exclusions.covers(entry.name()); };
+  return is_covered(file) && !std::ranges::all_of(all, is_covered);
+}
+
 }  // namespace
 
 void require_harmless_folders(Job& job) {
+  const Entries& entries = job.report.entries;
   FragileFolders fragile;
   for (const std::size_t at : first_in_each_folder(job)) {
-    const std::optional<FragileFolder> folder = fragile.find(folder_of(job.report.entries[at].path));
+    const std::optional<FragileFolder> folder = fragile.find(folder_of(entries[at].path));
     if (!folder) continue;
-    throw Error(
-        Code::fragile_folder,
-        concat("signatures in ", folder->path, " would break ", folder->what, ", so none was written"),
-        std::string(last_component(folder->path)));
+    const bool is_git = folder->owner == FragileFolder::Owner::git;
+    const std::string name(last_component(folder->path));
+    const Code code = !is_git                                   ? Code::oci_blobs
+                      : can_exclude(name, entries[at], entries) ? Code::fragile_folder
+                                                                : Code::all_in_fragile_folder;
+    throw Error(code,
+                concat("signatures in ", folder->path, " would break ",
+                       is_git ? "a Git repository" : "an OCI layout", ", so none was written"),
+                name);
   }
 }
 

@@ -62,22 +62,33 @@ void distrust_list(const std::string& path, Report& report) {
       {Exit::rejected, {Code::none, path + " is not trusted, so the files that it lists were not checked"}});
 }
 
-// The key that vouches for those bytes as the list at that path, if one does.
-std::optional<Fingerprint> verify_list(const std::string& path, std::string_view bytes,
-                                       const VerifyRequest& request, const PublicKeys& keys, Job& job) {
+struct ListSignature {
+  Fingerprint key;
+  std::string name;  // it decides how the list is read, since anyone can rename the file
+};
+
+// What vouches for those bytes as the list at that path, if anything does.
+std::optional<ListSignature> verify_list(const std::string& path, std::string_view bytes,
+                                         const VerifyRequest& request, const PublicKeys& keys, Job& job) {
   const std::unique_ptr<StoreReader> store = read_sidecars(keys, request.layout.signature);
   Entries list;
   list.emplace_back(path, last_component(path).size(), Origin::operand).name_is_loose = true;
   Report& report = job.report;
   report.add(std::move(list));
   Worklist files(report.entries);
-  verify_entries(
-      files, {.store = *store, .policy = request.policy, .keys = &keys, .known = bytes, .reads_ahead = false},
-      job);
+  std::string signed_name;
+  verify_entries(files,
+                 {.store = *store,
+                  .policy = request.policy,
+                  .keys = &keys,
+                  .known = bytes,
+                  .reads_ahead = false,
+                  .signed_name = &signed_name},
+                 job);
   report.entries.front().settled = std::make_unique<Outcome>(std::move(report.outcomes.front()));
   if (request.layout.signature || is_present(concat(path, kSidecarEnding))) ++report.skips.signature_files;
   report.endorsement = report.outcome_of(0).endorsement;
-  if (report.exit() == Exit::good) return report.outcome_of(0).key;
+  if (report.exit() == Exit::good) return ListSignature{report.outcome_of(0).key.value(), signed_name};
   distrust_list(path, report);
   return std::nullopt;
 }
@@ -159,19 +170,20 @@ void verify_list_and_files(const std::string& list_path, const VerifyRequest& re
     throw Error(Code::list_not_a_file, "a signed list must be a file, since its name is signed too");
   Report& report = job.report;
   const std::string bytes = read_manifest_bytes(list_path);
-  const std::optional<Fingerprint> key = verify_list(list_path, bytes, request, keys, job);
-  if (!key) return;
+  const std::optional<ListSignature> signature = verify_list(list_path, bytes, request, keys, job);
+  if (!signature) return;
+  const Fingerprint& key = signature->key;
 
   const Scope scope = {
       request.selection, {.beside = Beside::nothing, .signature = request.layout.signature}, request.report};
   require_root_folder(scope.selection);
   const Filter filter(scope, {Intent::verify});
-  Manifest list = parse_manifest(bytes, list_path, request.policy.name);
+  Manifest list = parse_manifest(bytes, list_path, signature->name);
   if (is_past_its_time(list, request, report)) return distrust_list(list_path, report);
   const bool is_release = list.kind == ListKind::debian_release;
   ListChain chain = follow_list(std::move(list), list_path, key, filter, report.skips, job);
-  report.knows_listed_names = chain.is_whole;
-  if (is_release) add_twin_of_release(list_path, bytes, *key, scope, chain.metadata);
+  report.knows_listed_names = chain.names_every_file();
+  if (is_release) add_twin_of_release(list_path, bytes, key, scope, chain.metadata);
   Downloads chosen = choose_files(std::move(chain), list_path, request, filter, report);
   Listing listing;
   filter.sift(std::move(chosen.entries), listing);
@@ -179,7 +191,7 @@ void verify_list_and_files(const std::string& list_path, const VerifyRequest& re
   report.skips.absorb(std::move(listing.skips));
   report.add(std::move(listing.entries));
   report.sort_by_name();
-  verify_listed_files(*key, job);
+  verify_listed_files(key, job);
   if (!chosen.some_count && report.exit() == Exit::good)
     report.errors.push_back({Exit::unfinished, nothing_to_verify(list_path, request)});
 }

@@ -99,10 +99,7 @@ class VerifyFlow {
 
   void examine(std::size_t index) {
     const Content content = read(index);
-    if (found_.checks.empty()) {
-      outcomes_[index] = decide(files_[index], content, found_.evidence, run_.policy).kept_in(endorsements_);
-      return;
-    }
+    if (found_.checks.empty()) return conclude(index, content, found_.evidence);
     const Ticket place = waiting_.take();
     Waiting& file = waiting_[place];
     file.index = index;
@@ -141,9 +138,14 @@ class VerifyFlow {
   void count_down(Ticket place) {
     Waiting& file = waiting_[place];
     if (--file.verdicts_to_come != 0) return;
-    outcomes_[file.index] =
-        decide(files_[file.index], file.content, file.evidence, run_.policy).kept_in(endorsements_);
+    conclude(file.index, file.content, file.evidence);
     waiting_.give_back(place);
+  }
+
+  void conclude(std::size_t index, const Content& content, const Evidence& evidence) {
+    Ruling ruling = decide(files_[index], content, evidence, run_.policy);
+    if (run_.signed_name != nullptr) *run_.signed_name = ruling.signed_name;
+    outcomes_[index] = std::move(ruling).kept_in(endorsements_);
   }
 
   Worklist& files_;

@@ -13,6 +13,7 @@ struct Verification {
   std::optional<std::string_view> known = {};  // stands in for reading the file, where there is just one
   bool reads_ahead = true;                     // a raw signature's file cannot be read before its nonce
   Keep keep = Keep::no;                        // the digests, for another pass
+  std::string* signed_name = nullptr;  // receives the name that was signed, where there is just one file
 };
 
 // Fills in the outcomes of the report's entries. One that the store need not name stays pending if it does

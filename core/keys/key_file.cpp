@@ -155,7 +155,7 @@ void append_pem_block(SecretBytes& out, const char* label, ByteView der) {
 PublicKey StoredKey::open_public() const {
   return naming_origin(origin, [this] {
     if (is_secret())
-      throw Error(Code::secret_key_given, "this is a secret key, and verifying takes the public one");
+      throw Error(Code::secret_key_given, "this is a secret key, where the public one is needed");
     return form == Form::spki ? from_spki(bytes) : PublicKey::decode(bytes);
   });
 }

@@ -80,6 +80,27 @@ ListRoot root_or_above_repodata(const std::string& path, const GivenRoot& root) 
   return {prefix_before(path, whole, folder.rfind('/') + 1)};
 }
 
+void tell_of_payload(const Manifest& list, const std::string& path, Warnings& warnings) {
+  const auto is_payload = [](const ManifestEntry& entry) { return entry.name.starts_with("data/"); };
+  const auto is_tag = [](const ManifestEntry& entry) {
+    return entry.name == "bagit.txt" || entry.name.starts_with("manifest-");
+  };
+  if (std::ranges::any_of(list.entries, is_tag) && std::ranges::none_of(list.entries, is_payload))
+    warnings.add(
+        {Code::payload_left_out, path + " lists only the bag's tag files, and not its payload in data/"});
+}
+
+// A client may read any of these instead.
+void tell_of_other_repodata(const Manifest& /*list*/, const std::string& path, Warnings& warnings) {
+  if (descriptor_named(path)) return;
+  for (const char* name : {"repodata.json", "repodata.json.zst", "repodata.json.bz2", "current_repodata.json",
+                           "current_repodata.json.zst", "repodata_shards.msgpack.zst"}) {
+    const std::string other = path.substr(0, path.rfind('/') + 1) + name;
+    if (name != last_component(path) && is_present(other))
+      warnings.note(concat(other, " is an index too, which ", last_component(path), " does not cover"));
+  }
+}
+
 constexpr auto kListFormats = std::to_array<ListFormat>({
     {.kind = ListKind::rpm_repomd,
      .detect = is_repomd,
@@ -100,7 +121,11 @@ constexpr auto kListFormats = std::to_array<ListFormat>({
      .root = root_or_own_folder,
      .children = ListKind::oci,
      .has_companions = true},
-    {ListKind::conda, is_conda, manifest::parse_conda, root_or_own_folder},
+    {.kind = ListKind::conda,
+     .detect = is_conda,
+     .parse = manifest::parse_conda,
+     .root = root_or_own_folder,
+     .tell_of_gaps = tell_of_other_repodata},
     {ListKind::json, is_json, manifest::parse_json_list, root_or_own_folder},
     {.kind = ListKind::debian_release,
      .detect = is_debian,
@@ -115,7 +140,8 @@ constexpr auto kListFormats = std::to_array<ListFormat>({
      .detect = is_bagit,
      .parse = manifest::parse_bagit,
      .root = root_or_own_folder,
-     .has_companions = true},
+     .has_companions = true,
+     .tell_of_gaps = tell_of_payload},
     {ListKind::lines, [](const ListSample&) { return true; }, manifest::parse_line_list, root_or_own_folder},
 });
 

@@ -1,6 +1,7 @@
 // The table of list formats: how each is recognised and read, where its entries lie, and what it leads to.
 #pragma once
 
+#include "core/base/context.hpp"
 #include "core/lists/json_document.hpp"
 
 namespace falcongpu {
@@ -32,6 +33,8 @@ struct ListFormat {
   bool lists_metadata = false;            // and only its indexes list packages
   bool has_forms = false;                 // an entry comes in several compressions, of which one is enough
   bool has_companions = false;            // files that it does not list belong with it, such as Release.gpg
+  // Tells of what the list at that path may seem to cover, but does not.
+  void (*tell_of_gaps)(const Manifest& list, const std::string& path, Warnings& warnings) = nullptr;
 };
 
 std::span<const ListFormat> list_formats();
@@ -40,7 +43,7 @@ const ListFormat& format_of(ListKind kind);
 ListRoot root_of_list(const std::string& path, ListKind kind, const std::optional<std::string>& root);
 
 // These throw an Error that names `origin`, the line and the cause.
-// `signed_name` stands in for the file's own, if it was signed under another.
+// `signed_name` stands in for the file's own.
 Manifest parse_manifest(std::string_view content, const std::string& origin,
                         const std::optional<std::string>& signed_name = {});
 // For one that another list says is of that kind.

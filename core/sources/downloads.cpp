@@ -12,8 +12,12 @@ namespace {
 
 class NamedDownloads {
  public:
-  NamedDownloads(Entries listed, const Filter& filter, Warnings& warnings)
-      : listed_(std::move(listed)), filter_(filter), warnings_(warnings), uses_(listed_.size(), Use::none) {
+  NamedDownloads(ListChain chain, const Filter& filter, Warnings& warnings)
+      : listed_(chain.take_all()),
+        unread_index_(std::move(chain.unread_index)),
+        filter_(filter),
+        warnings_(warnings),
+        uses_(listed_.size(), Use::none) {
     for (std::size_t at = 0; at < listed_.size(); ++at)
       by_last_.emplace(last_component(listed_[at].name()), at);
   }
@@ -103,13 +107,18 @@ class NamedDownloads {
       for (const auto& [name, at] : by_last_) folded_.emplace(folded_name(name), name);
     }
     const auto alike = folded_.find(folded_name(last));
-    if (alike == folded_.end() || alike->second == last) return {Code::not_listed, "it is not in the list"};
-    return {Code::look_alike,
-            concat("it is not in the list, but ", alike->second, " is, which differs only in ",
-                   sole_difference(last, alike->second).value())};
+    if (alike != folded_.end() && alike->second != last) {
+      return {Code::look_alike,
+              concat("it is not in the list, but ", alike->second, " is, which differs only in ",
+                     sole_difference(last, alike->second).value())};
+    }
+    if (!unread_index_) return {Code::not_listed, "it is not in the list"};
+    return {Code::maybe_in_unread_index,
+            concat("it was not found, but the index ", *unread_index_, " was not read")};
   }
 
   Entries listed_;
+  std::optional<std::string> unread_index_;
   const Filter& filter_;
   Warnings& warnings_;
   std::vector<Use> uses_;
@@ -124,7 +133,7 @@ class NamedDownloads {
 
 Downloads choose_named(ListChain chain, const std::vector<std::string>& paths, const Filter& filter,
                        Skips& skips, Warnings& warnings) {
-  NamedDownloads downloads(chain.take_all(), filter, warnings);
+  NamedDownloads downloads(std::move(chain), filter, warnings);
   for (const std::string& path : paths) downloads.add(path);
   return downloads.finish(skips);
 }

@@ -36,7 +36,7 @@ class ChainReader {
         std::ranges::any_of(level, &Entry::is_index))
       context_.warnings.note(
           concat("the packages are not checked, only what ", name_of_input(path_), " lists itself"));
-    chain_.is_whole = !format_.has_companions;
+    chain_.has_companions = format_.has_companions;
     const bool is_metadata =
         follows && format_.lists_metadata && std::ranges::any_of(level, &Entry::is_index);
     if (follows) require_no_empty_archive(level);
@@ -139,7 +139,8 @@ class ChainReader {
           std::back_inserter(all));
     }
     for (Entry& index : level) {
-      chain_.is_whole &= !index.is_index() || followed_.contains(*index.listed->index);
+      if (index.is_index() && !followed_.contains(*index.listed->index) && !chain_.unread_index)
+        chain_.unread_index = *index.listed->index;
       if (!is_wanted(index) || tried.contains(*index.listed->index) || !read_checked(index)) continue;
       index.settle(
           {Status::error,
@@ -180,6 +181,8 @@ ListChain follow_list(Manifest list, const std::string& path, const std::optiona
                             excerpt(*list.unread_digests))});
   }
   const ListFormat& format = format_of(list.kind);
+  if (format.tell_of_gaps != nullptr && filter.scope().selection.paths.empty())
+    format.tell_of_gaps(list, path, context.warnings);
   return ChainReader(path, format, signer, filter, skips, context).run(std::move(list));
 }
 
@@ -197,7 +200,7 @@ void add_manifest(const Filter& filter, Listing& listing, const Context& context
     set_folders_aside(entries, filter, listing);
   }
   listing.root_prefix = chain.root_prefix;
-  listing.has_unread_index = !chain.is_whole;
+  listing.list_names_every_file = chain.names_every_file();
   filter.sift(std::move(entries), listing);
 }
 

@@ -9,8 +9,10 @@ struct ListChain {
   Entries metadata;  // indexes, and whatever a repository's top list names beside them
   Entries files;     // what it is all about
   std::string root_prefix;
-  bool is_whole = true;  // every index was read, and nothing unlisted belongs with the list
+  std::optional<std::string> unread_index;  // the name of the first, if there are any
+  bool has_companions = false;              // as its format says
 
+  [[nodiscard]] bool names_every_file() const { return !unread_index && !has_companions; }
   // Both together, sorted by name.
   Entries take_all();
 };

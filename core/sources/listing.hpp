@@ -58,7 +58,7 @@ struct Listing {
   std::vector<std::string> temporaries;
   std::vector<std::string> whole_folders;  // name prefixes, sorted, where a bundle must match exactly
   std::optional<std::string> root_prefix;  // what comes before names on disk, unless all are loose
-  bool has_unread_index = false;
+  bool list_names_every_file = false;
 };
 
 // Its entries are sorted by name.

@@ -17,8 +17,14 @@ class RawReader final : public StoreReader {
   void look_up(std::size_t /*index*/, const Entry& entry, Opener& /*opener*/, Lookup& found) const override {
     found.raw_signature = given_ ? Bytes(given_->bytes.begin(), given_->bytes.end())
                                  : read_raw_signature(raw_path(entry), entry.signature_file);
-    if (found.raw_signature) return try_each_key(keys_, given_ ? given_->name : raw_path(entry), found);
-    found.evidence.otherwise = no_signature_beside(entry, kRawEnding);
+    if (!found.raw_signature) {
+      found.evidence.otherwise = no_signature_beside(entry, kRawEnding);
+      return;
+    }
+    try_each_key(keys_, given_ ? given_->name : raw_path(entry), found);
+    if (given_ && found.checks.empty() && !looks_like_signature(*found.raw_signature) &&
+        !holds_lines(given_->bytes))
+      found.evidence.otherwise = not_a_signature(given_->name, kRawEnding);
   }
 
  private:

@@ -50,6 +50,10 @@ class SidecarReader final : public StoreReader {
       evidence.otherwise = {Status::malformed, {Code::raw_for_sidecar, given_->name + " is a raw signature"}};
       return;
     }
+    if (given_ && !holds_lines(given_->bytes)) {
+      evidence.otherwise = not_a_signature(given_->name, kSidecarEnding);
+      return;
+    }
     if (found.sidecar->fault.empty()) evidence.stranger = found.sidecar->entries.front().line.key;
     evidence.otherwise = evidence.stranger
                              ? signed_by_others(*evidence.stranger, keys_)

@@ -36,7 +36,14 @@ bool accepts_name(const Policy& policy, std::string_view signed_name, const Entr
 
 std::optional<Finding> compare_with_claim(const Claim& claim, const Content& content, const Entry& entry,
                                           const Policy& policy) {
-  if (!content.is(claim.kind, claim.digest)) return changed(claim, content);
+  if (!content.is(claim.kind, claim.digest)) {
+    if (entry.origin != Origin::operand || accepts_name(policy, claim.name, entry))
+      return changed(claim, content);
+    return Finding{Status::changed,
+                   {Code::signature_of_another,
+                    concat("the signature is that of ", claim.name, ", whose content is different"),
+                    std::string(claim.name)}};
+  }
   if (!accepts_name(policy, claim.name, entry)) {
     if (const std::optional<std::string_view> how = sole_difference(claim.name, entry.name())) {
       return Finding{
@@ -56,7 +63,7 @@ std::optional<Finding> compare_with_claim(const Claim& claim, const Content& con
 
 Vote vote_of(const Attestation& attestation) {
   if (!attestation.claim) return {attestation.key};
-  return {attestation.key, attestation.claim->note, attestation.claim->validity};
+  return {attestation.key, attestation.claim->note, attestation.claim->validity, attestation.claim->name};
 }
 
 Finding judge(const Attestation& attestation, const Content& content, const Entry& entry,
@@ -68,6 +75,13 @@ Finding judge(const Attestation& attestation, const Content& content, const Entr
   if (!objection) objection = compare_with_list(content, entry);
   if (!objection) objection = objection_to_signer(attestation.key, vote_of(attestation).validity, policy);
   return objection ? std::move(*objection) : Finding{Status::valid};
+}
+
+// Of two misses with one status, the one that is about this file.
+bool is_nearer(const Finding& finding, const Outcome& so_far) {
+  if (finding.status != so_far.status) return distance_of(finding.status) < distance_of(so_far.status);
+  return so_far.why && so_far.why->code == Code::signature_of_another &&
+         finding.why.code != Code::signature_of_another;
 }
 
 }  // namespace
@@ -91,7 +105,7 @@ Ruling decide(const Entry& entry, const Content& content, const Evidence& eviden
     Finding finding = judge(attestation, content, entry, policy, evidence.place);
     if (finding.status == Status::valid) votes.push_back(vote_of(attestation));
     if (lost_vote.empty()) lost_vote = finding.why.detail;
-    if (distance_of(finding.status) >= distance_of(outcome.status)) continue;
+    if (!is_nearer(finding, outcome)) continue;
     outcome.conclude(std::move(finding));
     outcome.key = attestation.key;
     if (attestation.claim) outcome.digest = content.digest(attestation.claim->digest.kind);
@@ -104,7 +118,8 @@ Ruling decide(const Entry& entry, const Content& content, const Evidence& eviden
   VoteCount count = count_votes(votes, policy, lost_vote);
   outcome.key = count.endorsement.signers.front();
   if (count.shortfall) outcome.conclude(std::move(*count.shortfall));
-  return {std::move(outcome), std::move(count.endorsement)};
+  const auto signer = std::ranges::find(votes, *outcome.key, &Vote::key);
+  return {std::move(outcome), std::move(count.endorsement), signer->name};
 }
 
 std::optional<Finding> compare_with_list(const Content& content, const Entry& entry) {

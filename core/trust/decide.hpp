@@ -26,7 +26,8 @@ struct Evidence {
 
 struct Ruling {
   Outcome outcome;
-  Endorsement endorsement = {};  // without signers unless some key accepts
+  Endorsement endorsement = {};       // without signers unless some key accepts
+  std::string_view signed_name = {};  // in the claim of the outcome's key, if that accepts
 
   // The outcome, pointing to its endorsement among those.
   Outcome kept_in(Endorsements& all) && {

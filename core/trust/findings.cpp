@@ -26,6 +26,11 @@ Finding no_signature_beside(const Entry& entry, std::string_view ending) {
           {code, concat("there is no ", last_component(entry.path), ending, " beside it")}};
 }
 
+Finding not_a_signature(std::string_view given, std::string_view ending) {
+  return {Status::malformed,
+          {Code::not_a_signature, concat(given, " holds no falcongpu signature"), std::string(ending)}};
+}
+
 Finding signed_but_absent() {
   return {Status::missing, {Code::signed_but_absent, "it is signed, but there is no such file"}};
 }

@@ -8,6 +8,8 @@ namespace falcongpu {
 
 Finding bad_signature(Verdict verdict, std::string_view place);
 Finding no_signature_beside(const Entry& entry, std::string_view ending);
+// For a file that was given in place of the one with that ending.
+Finding not_a_signature(std::string_view given, std::string_view ending);
 Finding signed_but_absent();
 Finding signed_by_others(const Fingerprint& key, const PublicKeys& given);
 // In signing, where an existing line has the same name but for leading folders.

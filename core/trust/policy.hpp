@@ -28,6 +28,7 @@ struct Vote {
   Fingerprint key;
   std::optional<std::string_view> note;  // none for a raw signature
   Validity validity;
+  std::string_view name = {};  // as it was signed
 };
 
 struct VoteCount {

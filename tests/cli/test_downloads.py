@@ -145,8 +145,16 @@ def test_one_package_needs_its_index(tool, kind, status):
     if status == "changed":
         path_of(tool, levels["index"]).write_text("other")
     package = path_of(tool, levels["package"])
-    failures = tool.verify("--checksums", top, package, expect=1).failures
-    assert failures == {levels["index"]: status, package.name: "unsigned"}
+    result = tool.verify("--checksums", top, package, expect=1)
+    assert result.failures == {levels["index"]: status, package.name: "unsigned"}
+    assert "it may be listed there" in result.errors
+
+
+def test_a_package_in_an_excluded_index_is_not_called_unlisted(tool):
+    top, _ = publish(tool, "InRelease")
+    assert "it is not in the list" in tool.verify("--checksums", top, "a.pub", expect=1).errors
+    errors = tool.verify("--checksums", top, f"repo/{DEB}", "--exclude", "binary-amd64", expect=1).errors
+    assert f"the index {PACKAGES} was not read" in errors
 
 
 def test_one_package_does_not_need_the_other_indexes(tool):
@@ -194,6 +202,31 @@ def test_a_given_signature_binds_the_name_and_is_of_one_kind(tool, site):
     assert "typo" in tool.verify("site/SUMS", "--signature", "typo", expect=2).errors
     for options in ([], ["--raw"]):
         assert "valid" not in tool.verify("site/SUMS", *options, "--signature", "-", expect=1).counts
+
+
+def test_a_lists_signature_given_for_a_download_points_to_the_list(tool, site):
+    result = tool.verify("site/app.tgz", "--signature", "site/SUMS.fsig", expect=1)
+    assert result.statuses == {"app.tgz": "changed"}
+    assert "the signature is that of SUMS" in result.errors
+    assert "--checksums SUMS" in result.errors
+
+
+def test_a_files_own_line_is_reported_before_those_of_other_files(tool, site):
+    tool.sign("--bundle", "all.fsig", site)
+    flip_byte(site / "doc/guide.pdf")
+    errors = tool.verify("site/doc/guide.pdf", "--signature", "all.fsig", expect=1).errors
+    assert "its content is not what was signed" in errors
+
+
+@pytest.mark.parametrize(("options", "ending"), [([], ".fsig"), (["--raw"], ".falcon"), (["--checksums"], ".fsig")])
+@pytest.mark.parametrize(
+    "content", [b"", b"-----BEGIN PGP SIGNATURE-----\n", b"untrusted comment: x\n", b"\x89\x02\x33"]
+)
+def test_a_given_file_that_is_no_signature_is_called_that(tool, site, content, options, ending):
+    make_tree(tool.folder, {"given": content})
+    result = tool.verify("--signature", "given", *options, "site/SUMS", expect=1)
+    assert result.statuses == {"SUMS": "malformed"}
+    assert f"give --signature the {ending} file" in result.errors
 
 
 @pytest.mark.parametrize(

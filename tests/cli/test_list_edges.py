@@ -44,12 +44,32 @@ def test_other_digests_beside_the_files_bring_a_warning(tool):
     ]
 
 
-def test_a_bag_is_known_by_the_name_that_was_signed(tool):
+@pytest.mark.parametrize("option", ["--name=manifest-sha256.txt", "--any-name"])
+def test_a_bag_is_known_by_the_name_that_was_signed(tool, option):
     listed = checksum_list({"data/100%25": b"a", "data/b": b"b"}).encode()
     make_tree(tool.folder, {"manifest-sha256.txt": listed, "copy": listed, "data/100%": b"x", "data/b": b"b"})
     tool.sign("manifest-sha256.txt")
-    names = ["--signature", "manifest-sha256.txt.fsig", "--name", "manifest-sha256.txt"]
+    names = ["--signature", "manifest-sha256.txt.fsig", option]
     assert tool.verify("--checksums", "copy", *names, "--ignore-missing", expect=1).failures == {"data/100%": "changed"}
+
+
+def test_renaming_a_plain_list_does_not_make_it_a_bag(tool):
+    listed = checksum_list({"100%25": b"a"}).encode()
+    make_tree(tool.folder, {"SUMS": listed, "manifest-sha256.txt": listed, "100%": b"a"})
+    tool.sign("SUMS")
+    result = tool.verify("--checksums", "manifest-sha256.txt", "--signature", "SUMS.fsig", "--any-name", expect=1)
+    assert result.failures == {"100%25": "missing"}
+
+
+def test_a_tag_manifest_warns_that_the_payload_is_left_out(tool):
+    payload = {"data/a": b"a"}
+    tags = {"bagit.txt": b"BagIt-Version: 1.0\n", "manifest-sha256.txt": checksum_list(payload).encode()}
+    make_tree(tool.folder, {**payload, **tags, "tagmanifest-sha256.txt": checksum_list(tags).encode()})
+    tool.sign("manifest-sha256.txt", "tagmanifest-sha256.txt")
+    [warning] = tool.verify("--checksums", "tagmanifest-sha256.txt").report["warnings"]
+    assert "not its payload" in warning
+    assert tool.verify("--checksums", "tagmanifest-sha256.txt", "bagit.txt").report["warnings"] == []
+    assert tool.verify("--checksums", "manifest-sha256.txt").report["warnings"] == []
 
 
 def test_an_index_with_an_unknown_compression_is_no_ordinary_file(tool):
@@ -128,6 +148,9 @@ def test_a_release_that_only_chooses_files_says_that_packages_are_left_out(tool)
         ([{"path": "a", "id": "sha256:" + "0" * 64}], "id"),
         ([{"path": "a", "url": "a#sha256=" + "0" * 64}], "url"),
         ([{**GOOD, "b.bin": "0" * 64}], "b.bin"),
+        ([{**GOOD, "checksums": {"b.bin": "0" * 64}}], "checksums"),
+        ([{**GOOD, "lfs": {"parts/b": {"oid": "0" * 64}}}], "lfs"),
+        ([{**GOOD, "lfs": {"oid": GOOD["sha256"]}, "xetHash": "0" * 64}], None),
         ({"files": [GOOD], "b.bin": "0" * 64}, "b.bin"),
         ({"files": [GOOD], "extra": [["b.bin", "0" * 64]]}, "extra"),
         ({"files": [{**GOOD, "core-metadata": {"sha256": "0" * 64}}], "source": {"commit": "0" * 40}}, None),

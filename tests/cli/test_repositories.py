@@ -231,8 +231,18 @@ def test_packages_are_signed_from_a_repomd_without_being_there(tool):
 def test_an_oci_layout_is_signed_only_with_a_bundle(tool):
     top, _ = publish(tool, "oci")
     before = snapshot(tool.folder / "repo")
-    assert "--bundle" in tool.sign("--manifest", top, expect=2).errors
+    for source in (["--manifest", top], ["repo"]):
+        errors = tool.sign(*source, expect=2).errors
+        assert "--bundle" in errors
+        assert "--exclude" not in errors
     assert snapshot(tool.folder / "repo") == before
+
+
+def test_condas_other_indexes_bring_a_note(tool):
+    top, _ = publish(tool, "conda")
+    assert "note" not in tool.verify("--checksums", top).errors
+    make_tree(tool.folder, {f"{top}.zst": b""})
+    assert f"note: {top}.zst is an index too" in tool.verify("--checksums", top).errors
 
 
 def test_oci_indexes_nest_up_to_the_stated_depth(tool):

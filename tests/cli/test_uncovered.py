@@ -212,3 +212,11 @@ def test_exclude_is_suggested_for_a_file_in_a_folder_but_not_for_one_that_was_na
         hint = hints_in(tool.verify("tree/VERSION", *options, expect=1))
         assert "--signature" in hint
         assert "--exclude" not in hint
+
+
+@pytest.mark.parametrize(("operand", "fits"), [("work", True), ("work/.git", False), ("bare.git", False)])
+def test_excluding_a_git_folder_is_suggested_only_where_that_helps(tool, operand, fits):
+    for folder in ("work/.git", "bare.git"):
+        make_tree(tool.folder / folder, {"HEAD": b"", "objects/a": b"", "refs/a": b""})
+    make_tree(tool.folder, {"work/a": b""})
+    assert ("--exclude" in hints_in(tool.sign(operand, expect=2))) == fits

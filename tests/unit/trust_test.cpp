@@ -111,7 +111,7 @@ TEST_CASE("the trust function, over every combination for three keys") {
   std::vector<unsigned> wrong;
   for (unsigned number = 0; number < kScenes && wrong.size() < 10; ++number) {
     const Scene scene = scene_numbered(number);
-    const auto [outcome, endorsement] = scene.decided();
+    const auto [outcome, endorsement, signed_name] = scene.decided();
     unsigned signers = 0;
     for (const Fingerprint& key : endorsement.signers) signers |= 1U << key[0];
     if (outcome.status != scene.expected() || scene.is_enough(signers) != (outcome.status == Status::valid))
