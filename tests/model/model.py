@@ -98,6 +98,7 @@ class Model:
         self.verified, self.repeated = False, set()
         self.distrusted, self.unrecordable, self.idle = False, False, False  # faults of the whole run, not of a file
         self.twins = []  # entries whose name another one has too
+        self.clashing = set()  # names of two signature files, of which one may be skipped and so not count
         self.namesakes = False  # there are twins among the entries that are skipped
         self.unread = bool(self.list)  # some of what is listed is not known
 
@@ -116,6 +117,8 @@ class Model:
             self.run()
         except Refused:
             self.exits, self.writable, self.verdicts = {2}, set(), {}
+        if self.clashing:
+            self.exits, self.verdicts = {0, 1, 2}, {}
         if self.signing:
             self.writable = set() if command.dry_run else self.writable | set(self.leftovers())
         self.place_report()
@@ -213,7 +216,7 @@ class Model:
             if self.command.root and entry.name.endswith((".fsig", ".falcon")) and met.walked != entry.walked:
                 entry = met if met.walked else entry
             elif entry.name.endswith((".fsig", ".falcon")) and met.path != entry.path:
-                self.exits = {0, 1, 2}  # one of them may be skipped, and so be no file of the run
+                self.clashing.add(entry.name)
             else:
                 self.repeated.add(entry.name)
         self.entries[entry.name] = entry
