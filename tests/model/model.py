@@ -655,8 +655,13 @@ class Model:
         guarded = list(self.folders)
         if self.unread or command.bundle and not self.signing and not self.verified:
             guarded += filter(None, [self.root, dirname(self.list), dirname(command.bundle)])
+        has_companions = self.kind in ("release", "repomd", "oci") or "/manifest-" in self.list
+        if not spare and (has_companions or command.root):  # that root counts only if the run finds files missing
+            homes = filter(None, [self.root, dirname(self.list), dirname(command.bundle)])
+            self.may_refuse |= any(under(path, each) for each in homes)
         signed = not (old and spare) and {path + ".fsig", path + ".falcon"} & self.disk.keys()
-        if isinstance(old, bytes) and (signed or not spare and path != resolve(self.disk, command.report, False)):
+        linked = command.follow_links or path != resolve(self.disk, command.report, False)
+        if isinstance(old, bytes) and (signed or not spare and linked):
             self.exits, self.writable = {2}, set()
             return
         if path in (command.serial_file, *command.revoked):
