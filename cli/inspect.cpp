@@ -14,6 +14,8 @@
 namespace falcongpu::cli {
 namespace {
 
+constexpr const char* kWhatIsRead = "inspect reads keys, sidecars, bundles, raw signatures and signed images";
+
 struct Field {
   std::string_view label;
   std::variant<std::string, u64, bool, std::nullptr_t> value;
@@ -118,8 +120,7 @@ Description describe_lines(const std::string& path) {
   Progress progress;
   Warnings warnings;
   const BundleIndex index(NamedInput(path, NamedPipes::refuse), {available_threads(), progress, warnings});
-  if (!index.fault().empty())
-    throw usage_error(index.fault(), "inspect reads keys, sidecars, bundles and raw signatures");
+  if (!index.fault().empty()) throw usage_error(index.fault(), kWhatIsRead);
   const bool is_bundle = std::ranges::any_of(
       index.keys(), [](const KeyLines& lines) { return lines.in_order.size() > 1 || lines.by_name.empty(); });
   Description description = {{{"type", std::string(is_bundle ? "bundle" : "sidecar")},
@@ -156,7 +157,15 @@ Description describe_file(const InspectOptions& options) {
   const std::string_view text = trimmed(without_bom(text_of(start)));
   const bool has_lines =
       text.starts_with('{') || (options.paths.front().ends_with(kSidecarEnding) && !text.empty());
-  return has_lines ? describe_lines(options.paths.front()) : describe_keys(options);
+  if (has_lines) return describe_lines(file.path());
+  try {
+    return describe_keys(options);
+  } catch (const Error& error) {
+    const bool is_meant_as_key =
+        file.path().ends_with(".key") || file.path().ends_with(".pub") || may_hold_keys(file.path());
+    if (is_meant_as_key || (error.code() != Code::not_a_key && error.code() != Code::key_damaged)) throw;
+    throw usage_error(file.path() + " is not a Falcon key, a signature or a signed image", kWhatIsRead);
+  }
 }
 
 }  // namespace

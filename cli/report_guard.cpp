@@ -63,6 +63,8 @@ void ReportGuard::check_before_work() const {
   if (std::ranges::any_of(inputs_, is_it) || (near_inputs && !is_free_for_report(path)))
     throw report_in_the_way(path);
   refuse_to_replace_signed_work();
+  if (scope_.selection.follows_links && !is_free_for_report(path))
+    throw report_in_the_way(path, "would overwrite a file that a link may lead to");
   require_writable(path);
 }
 
@@ -71,8 +73,11 @@ void ReportGuard::check_before_writing(const Report& report) const {
   const std::string& path = scope_.report;
   if (path.empty() || is_free_for_report(path)) return;
   refuse_to_replace_signed_work();
+  const bool root_may_be_wrong =
+      scope_.selection.root &&
+      (!report.errors.empty() || report.tally().counts.at(static_cast<std::size_t>(Status::missing)) != 0);
   // A link among listed files may be a stranger's.
-  if (report.knows_listed_names && absolute_path(path) == real_path(path)) return;
+  if (report.knows_listed_names && !root_may_be_wrong && absolute_path(path) == real_path(path)) return;
   for (const std::string& list : lists_) {
     if (!list.empty() && could_be_listed(scope_, list))
       throw report_in_the_way(path, "would overwrite a file that may be listed");

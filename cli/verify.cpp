@@ -2,9 +2,23 @@
 #include "cli/console.hpp"
 #include "cli/run.hpp"
 #include "cli/secrets.hpp"
+#include "core/files/paths.hpp"
 #include "core/jobs/records.hpp"
+#include "core/lists/list_formats.hpp"
 
 namespace falcongpu::cli {
+namespace {
+
+// Whoever forgets --checksums would take the good result for one about the downloads.
+void note_list_checked_alone(const Selection& selection, Report& report) {
+  if (selection.paths.size() != 1) return;
+  const std::string& path = selection.paths.front();
+  if (is_named_like_a_list(path) && !is_folder(path) && report.exit() == Exit::good)
+    report.warnings.note(
+        concat("only ", path, " itself was checked, not any files that it lists; --checksums checks those"));
+}
+
+}  // namespace
 
 Exit run(const VerifyOptions& options) {
   std::vector<std::string> inputs = options.request.revoked_files;
@@ -25,6 +39,7 @@ Exit run(const VerifyOptions& options) {
                 return verify_records(*options.run.records, trust, keys, print_output, job);
               if (options.checksums) return verify_checksums(*options.checksums, options.request, keys, job);
               verify_files(options.request, keys, job);
+              note_list_checked_alone(options.request.selection, job.report);
             });
   });
 }

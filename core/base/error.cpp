@@ -31,7 +31,17 @@ Code code_for(int number) {
   }
 }
 
+// what() would end at the first.
+std::string with_nuls_shown(std::string_view text) {
+  std::string shown;
+  for (const char letter : text) letter == '\0' ? shown += "\\x00" : shown += letter;
+  return shown;
+}
+
 }  // namespace
+
+Error::Error(Code code, const std::string& detail, const std::string& subject)
+    : std::runtime_error(with_nuls_shown(detail)), code_(code), subject_(subject) {}
 
 Explanation explain_current_exception() {
   try {

@@ -18,8 +18,7 @@ struct Explanation {
 
 class Error : public std::runtime_error {
  public:
-  Error(Code code, const std::string& detail, const std::string& subject = {})
-      : std::runtime_error(detail), code_(code), subject_(subject) {}
+  Error(Code code, const std::string& detail, const std::string& subject = {});
 
   [[nodiscard]] Code code() const { return code_; }
   [[nodiscard]] Explanation why() const { return {code_, what(), subject_.what()}; }

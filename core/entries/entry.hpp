@@ -60,8 +60,11 @@ struct Entry {
   }
   // What it means that this file could not be read or written.
   [[nodiscard]] Finding finding_for(const FileError& error) const {
-    if (error.code() == Code::special_file && origin != Origin::operand)
-      return {Status::error, {Code::special_among_files, error.what()}};
+    if (error.code() == Code::special_file) {
+      const bool was_given =
+          origin == Origin::operand && error.why().subject == path;  // and not its signature
+      return {Status::error, {was_given ? Code::special_file : Code::special_among_files, error.what()}};
+    }
     if (error.absent() && origin == Origin::followed_link)
       return {Status::error, {Code::dangling_link, "it is a link that leads nowhere"}};
     if (!error.absent() || origin != Origin::listed) return {Status::error, error.why()};

@@ -14,7 +14,7 @@ namespace falcongpu {
 FileError not_a_regular_file(std::string_view path, mode_t mode) {
   if (S_ISDIR(mode)) return {Code::folder_not_file, concat(path, " is a folder, not a file")};
   const char* const kind = S_ISFIFO(mode) ? "pipe" : S_ISSOCK(mode) ? "socket" : "device";
-  return {Code::special_file, concat(path, " is a ", kind, ", not a regular file")};
+  return {Code::special_file, concat(path, " is a ", kind, ", not a regular file"), std::string(path)};
 }
 
 FileError changed_while_read(std::string_view path) {
@@ -94,6 +94,7 @@ NamedInput::NamedInput(const std::string& path, NamedPipes pipes) : name_(name_o
   // A descriptor is taken over, not opened again: that also works for sockets, and for another user's pipe.
   const std::optional<int> number = descriptor_named(path);
   if (!number && pipes == NamedPipes::allow) {
+    if (is_folder(path)) throw not_a_regular_file(path, S_IFDIR);
     descriptor_ = Descriptor::open(path, O_RDONLY, "read");
     return;
   }

@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <utility>
 
+#include "core/base/error.hpp"
 #include "core/base/text.hpp"
 
 namespace falcongpu {
@@ -52,6 +53,30 @@ std::string absolute_path(const std::string& path) {
 }
 
 std::string real_path(const std::string& path) { return resolved(path).native(); }
+
+Route route_to(const std::string& path) {
+  constexpr std::size_t kMostLinks = 40;  // as in Linux
+  Route route;
+  std::string ahead = fs::absolute(path).native();
+  for (std::string_view rest = ahead; !rest.empty() && route.links.size() <= kMostLinks;) {
+    const std::string_view part = take_until(rest, '/');
+    if (part == "..")
+      route.end.resize(route.end.size() - std::min(route.end.size(), last_component(route.end).size() + 1));
+    if (part.empty() || part == "." || part == "..") continue;
+    const std::string place = concat(route.end, "/", part);
+    std::error_code is_no_link;
+    const fs::path target = fs::read_symlink(place, is_no_link);
+    if (is_no_link) {
+      route.end = place;
+      continue;
+    }
+    route.links.push_back(place);
+    if (target.is_absolute()) route.end.clear();
+    rest = ahead = concat(target.native(), "/", rest);
+  }
+  if (route.end.empty()) route.end = "/";
+  return route;
+}
 
 std::optional<std::string> relative_to(const std::string& root, const std::string& path) {
   if (auto name = strip_root(absolute_path(root), absolute_path(path))) return name;

@@ -20,6 +20,13 @@ std::string absolute_path(const std::string& path);
 // The same with every link followed, as far as the path exists.
 std::string real_path(const std::string& path);
 
+// The links that a path leads through, and where it ends. Each place has no link among its folders.
+struct Route {
+  std::vector<std::string> links;
+  std::string end;
+};
+Route route_to(const std::string& path);
+
 // Where `path` lies in `root`: "" for the root itself, and nothing if it lies outside.
 std::optional<std::string> relative_to(const std::string& root, const std::string& path);
 

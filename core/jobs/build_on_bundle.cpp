@@ -21,7 +21,7 @@ const KeyLines& sound_lines(const OldBundle* old, KeyIndex key, const SignReques
   if (lines == nullptr)
     throw Rejection(Code::not_vouched_for,
                     concat(path, " is not signed by the key ", to_hex(keys[key].fingerprint())));
-  if (!lines->fault.empty() && !(lines->lack_only_shards && request.selection.shard))
+  if (!lines->fault.empty() && !(lines->fault_code == Code::shards_not_joined && request.selection.shard))
     throw reject(lines->fault);
 
   Validity validity = lines->terms().validity;

@@ -87,10 +87,10 @@ void verify_bundle(const VerifyRequest& request, const PublicKeys& keys, Job& jo
   auto [listing, files, owned_index] = read_tree_and_bundle(request, input, keys, job);
   const BundleIndex& index = *owned_index;
   if (!index.fault().empty() || index.keys().empty()) {
-    return reject_bundle(
-        {Status::malformed,
-         {Code::bundle_forged, index.fault().empty() ? input.name() + " is empty" : index.fault()}},
-        {}, listing, job.report);
+    return reject_bundle({Status::malformed,
+                          {index.starts_with_a_line() ? Code::bundle_forged : Code::maybe_no_bundle,
+                           index.fault().empty() ? input.name() + " is empty" : index.fault()}},
+                         {}, listing, job.report);
   }
 
   std::vector<const KeyLines*> sound;
@@ -100,8 +100,7 @@ void verify_bundle(const VerifyRequest& request, const PublicKeys& keys, Job& jo
   }
   if (sound.empty() && !broken.empty()) {
     const KeyLines& lines = *broken.front();
-    const Code code = lines.lack_only_shards ? Code::shards_not_joined : Code::bundle_forged;
-    return reject_bundle({Status::invalid, {code, lines.fault}}, lines.key, listing, job.report);
+    return reject_bundle({Status::invalid, {lines.fault_code, lines.fault}}, lines.key, listing, job.report);
   }
   if (sound.empty()) {
     Finding finding = signed_by_others(index.keys().front().key, keys);

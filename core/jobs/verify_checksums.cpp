@@ -27,17 +27,22 @@ class SignedList final : public StoreReader {
   Fingerprint key_;
 };
 
-// apt reads either, so where Release and InRelease lie together they must say the same.
-void add_twin_of_release(const std::string& list_path, std::string_view list, const Fingerprint& key,
-                         const Scope& scope, Entries& metadata) {
-  const std::string_view signed_one = last_component(list_path);
-  if (signed_one != "Release" && signed_one != "InRelease") return;
-  const bool twin_is_inline = signed_one == "Release";
+struct ListSignature {
+  Fingerprint key;
+  std::string name;  // it decides how the list is read, since anyone can rename the file
+};
+
+constexpr std::array<std::string_view, 2> kReleaseNames = {"Release", "InRelease"};
+
+// apt reads either, so whichever lies beside the signed one must say the same.
+void add_twin_of_release(std::string_view twin_name, const std::string& list_path, std::string_view list,
+                         const ListSignature& signature, const Scope& scope, Entries& metadata) {
+  const std::string_view signed_one = last_component(signature.name);
+  if (twin_name == last_component(list_path) || std::ranges::count(kReleaseNames, signed_one) == 0) return;
   const ListRoot root = root_of_list(list_path, ListKind::debian_release, scope.selection.root);
-  const std::string name = root.name_prefix + (twin_is_inline ? "InRelease" : "Release");
+  const std::string name = concat(root.name_prefix, twin_name);
   if (!scope.report.empty() && same_file(scope.report, root.prefix + name))
-    throw report_in_the_way(scope.report, twin_is_inline ? "would take the place of InRelease"
-                                                         : "would take the place of Release");
+    throw report_in_the_way(scope.report, concat("would take the place of ", twin_name));
   if (!is_present(root.prefix + name)) return;
   Entry& twin = metadata.emplace_back(root.prefix + name, name.size(), Origin::listed);
   try {
@@ -45,10 +50,12 @@ void add_twin_of_release(const std::string& list_path, std::string_view list, co
     const Finding differs = {
         Status::changed,
         {Code::in_release_differs, concat("its text is not that of the signed ", signed_one,
-                                          twin_is_inline ? ", and apt reads it first" : "")}};
-    const bool agrees = twin_is_inline ? clear_signs(text, list) : clear_signs(list, text);
+                                          twin_name == "InRelease" ? ", and apt reads it first" : "")}};
+    const bool agrees = twin_name == signed_one    ? text == list
+                        : twin_name == "InRelease" ? clear_signs(text, list)
+                                                   : clear_signs(list, text);
     twin.settled = std::make_unique<Outcome>(Content::of_bytes(text).outcome(HashKind::sha256));
-    twin.settled->key = key;
+    twin.settled->key = signature.key;
     twin.settled->conclude(agrees ? Finding{Status::valid} : differs);
   } catch (const FileError& error) {
     twin.settle(error.absent()
@@ -62,10 +69,14 @@ void distrust_list(const std::string& path, Report& report) {
       {Exit::rejected, {Code::none, path + " is not trusted, so the files that it lists were not checked"}});
 }
 
-struct ListSignature {
-  Fingerprint key;
-  std::string name;  // it decides how the list is read, since anyone can rename the file
-};
+Explanation why_list_is_not_signed(const std::string& path, std::string detail) {
+  const std::string_view name = last_component(path);
+  const std::string twin =
+      concat(path.substr(0, path.size() - name.size()), name == "Release" ? "InRelease" : "Release");
+  if (std::ranges::count(kReleaseNames, name) != 0 && is_present(concat(twin, kSidecarEnding)))
+    return {Code::twin_is_signed, std::move(detail), twin};
+  return {Code::list_not_signed, std::move(detail)};
+}
 
 // What vouches for those bytes as the list at that path, if anything does.
 std::optional<ListSignature> verify_list(const std::string& path, std::string_view bytes,
@@ -89,6 +100,9 @@ std::optional<ListSignature> verify_list(const std::string& path, std::string_vi
   if (request.layout.signature || is_present(concat(path, kSidecarEnding))) ++report.skips.signature_files;
   report.endorsement = report.outcome_of(0).endorsement;
   if (report.exit() == Exit::good) return ListSignature{report.outcome_of(0).key.value(), signed_name};
+  if (Explanation* const why = report.outcome_of(0).why.get();
+      why != nullptr && why->code == Code::operand_not_signed)
+    *why = why_list_is_not_signed(path, why->detail);
   distrust_list(path, report);
   return std::nullopt;
 }
@@ -183,7 +197,10 @@ void verify_list_and_files(const std::string& list_path, const VerifyRequest& re
   const bool is_release = list.kind == ListKind::debian_release;
   ListChain chain = follow_list(std::move(list), list_path, key, filter, report.skips, job);
   report.knows_listed_names = chain.names_every_file();
-  if (is_release) add_twin_of_release(list_path, bytes, key, scope, chain.metadata);
+  if (is_release) {
+    for (const std::string_view twin : kReleaseNames)
+      add_twin_of_release(twin, list_path, bytes, *signature, scope, chain.metadata);
+  }
   Downloads chosen = choose_files(std::move(chain), list_path, request, filter, report);
   Listing listing;
   filter.sift(std::move(chosen.entries), listing);

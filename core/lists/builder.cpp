@@ -87,7 +87,11 @@ void Builder::add(std::string_view path, Spelling spelling, std::optional<Digest
   }
   if (entry.name.empty() && !path.empty() && !digest) return;  // the "." that find starts with
   const auto fault = has_drive_letter(entry.name) ? "is absolute" : fault_in_name(entry.name);
-  if (fault) refuse(concat("the path ", path.substr(0, 200), " ", *fault), Code::list_outside_root);
+  if (fault) {
+    const bool leaves_root = *fault == "is absolute" || fault->starts_with("leaves");
+    refuse(concat("the path ", path.substr(0, 200), path.empty() ? "" : " ", *fault),
+           leaves_root ? Code::list_outside_root : Code::list_malformed);
+  }
   if (digest || size) entry.listed = std::make_unique<Listed>(Listed{digest, nullptr, size});
   if (!entries_.empty() && spelling_of(entries_.back()) == spelling_of(entry))
     return merge(entries_.back(), entry);

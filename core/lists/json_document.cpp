@@ -52,7 +52,8 @@ Json parse_document(std::string_view text, Builder& builder, const JsonTaker& ta
   } catch (const Error& error) {
     if (in_taker) throw;
     if (take) builder.move_to(0);
-    builder.refuse(error.what(), Code::list_json_damaged);
+    const bool may_be_paths = text.find('"') == std::string_view::npos;
+    builder.refuse(error.what(), may_be_paths ? Code::list_json_damaged : Code::list_malformed);
   }
 }
 
@@ -108,6 +109,13 @@ bool suggests_digest(std::string_view member) {
   constexpr std::array kAboutOne = {"type", "alg", "algo", "algorithm", "method", "url"};
   const std::vector<std::string> words = words_of_member(member);
   return std::ranges::any_of(words, is_word_for_digest) && std::ranges::count(kAboutOne, words.back()) == 0;
+}
+
+bool names_only_a_digest(std::string_view member) {
+  constexpr std::array kOfOwnFile = {"", "file", "content", "xet", "fs", "hex", "base64", "value"};
+  return std::ranges::all_of(words_of_member(member), [&](const std::string& word) {
+    return is_word_for_digest(word) || std::ranges::count(kOfOwnFile, word) != 0 || parse_number(word);
+  });
 }
 
 std::optional<std::string> member_suggesting_digest(const Json& value) {

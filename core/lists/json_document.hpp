@@ -52,4 +52,7 @@ std::optional<std::string> member_suggesting_digest(const Json& value);
 // The same of one member's name.
 bool suggests_digest(std::string_view member);
 
+// As "blake2b_256" and "contentHash" do. "debug_sha256" also says that it is another file's.
+bool names_only_a_digest(std::string_view member);
+
 }  // namespace falcongpu::manifest

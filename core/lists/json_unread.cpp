@@ -60,14 +60,19 @@ void require_no_entries_inside(const Json& value, std::string_view member, const
 
 bool is_like_path(std::string_view name) { return name.find_first_of("./") != std::string_view::npos; }
 
+// A download's address often ends in the file's own digest.
+bool is_bare_digest(const Json& value) {
+  return is_digest(value) && value.get_ref<const std::string&>().find("://") == std::string::npos;
+}
+
 // Whether it holds only what an entry is read from, or more digests of the same file: an "xetHash", Git LFS's
 // record, or PEP 691's digests of the metadata inside a wheel.
 bool is_about_own_file(std::string_view name, const Json& value) {
   if (is_like_path(name)) return false;
-  if (!value.is_structured()) return true;
-  if (!suggests_digest(name) && lower_case(name) != "lfs" && !name.ends_with("-metadata")) return false;
+  if (!value.is_structured()) return names_only_a_digest(name) || !is_bare_digest(value);
+  if (!names_only_a_digest(name) && lower_case(name) != "lfs" && !name.ends_with("-metadata")) return false;
   for (const auto& member : value.items()) {
-    if (is_like_path(member.key()) && has_digest_inside(member.value())) return false;
+    if (!is_about_own_file(member.key(), member.value()) && has_digest_inside(member.value())) return false;
   }
   return true;
 }
@@ -101,6 +106,7 @@ void survey_beside_files(const Json& top, bool files_lack_digests, Builder& buil
   for (const auto& member : top.items()) {
     if (member.key() != "files" && (member.value().is_structured() || is_like_path(member.key())))
       others[member.key()] = member.value();
+    if (is_bare_digest(member.value())) builder.note_unread(member.key());
   }
   const std::optional<std::string> named = member_suggesting_digest(others);
   if (named) builder.note_unread(*named);

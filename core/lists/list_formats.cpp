@@ -41,11 +41,12 @@ bool is_conda(const ListSample& sample) {
          (json.has_part("packages.conda") || (json.has_part("packages") && has_mark));
 }
 
-// Its content is that of any checksum list.
-bool is_bagit(const ListSample& sample) {
-  const std::string_view name = index_name(sample.file_name);
+bool is_named_like_bag_manifest(std::string_view name) {
   return (name.starts_with("manifest-") || name.starts_with("tagmanifest-")) && name.ends_with(".txt");
 }
+
+// Its content is that of any checksum list.
+bool is_bagit(const ListSample& sample) { return is_named_like_bag_manifest(index_name(sample.file_name)); }
 
 ListRoot root_or_own_folder(const std::string& path, const GivenRoot& root) {
   return {as_prefix(root.value_or(folder_of(path)))};
@@ -80,19 +81,25 @@ ListRoot root_or_above_repodata(const std::string& path, const GivenRoot& root) 
   return {prefix_before(path, whole, folder.rfind('/') + 1)};
 }
 
-void tell_of_payload(const Manifest& list, const std::string& path, Warnings& warnings) {
+void tell_of_payload(const Manifest& list, const std::string& path, std::span<const std::string> named,
+                     Warnings& warnings) {
   const auto is_payload = [](const ManifestEntry& entry) { return entry.name.starts_with("data/"); };
   const auto is_tag = [](const ManifestEntry& entry) {
     return entry.name == "bagit.txt" || entry.name.starts_with("manifest-");
   };
+  const auto is_listed = [&list](const std::string& file) {
+    return std::ranges::binary_search(list.entries, last_component(file), {}, &ManifestEntry::name);
+  };
+  if (!named.empty() && std::ranges::all_of(named, is_listed)) return;
   if (std::ranges::any_of(list.entries, is_tag) && std::ranges::none_of(list.entries, is_payload))
     warnings.add(
         {Code::payload_left_out, path + " lists only the bag's tag files, and not its payload in data/"});
 }
 
 // A client may read any of these instead.
-void tell_of_other_repodata(const Manifest& /*list*/, const std::string& path, Warnings& warnings) {
-  if (descriptor_named(path)) return;
+void tell_of_other_repodata(const Manifest& /*list*/, const std::string& path,
+                            std::span<const std::string> named, Warnings& warnings) {
+  if (!named.empty() || descriptor_named(path)) return;
   for (const char* name : {"repodata.json", "repodata.json.zst", "repodata.json.bz2", "current_repodata.json",
                            "current_repodata.json.zst", "repodata_shards.msgpack.zst"}) {
     const std::string other = path.substr(0, path.rfind('/') + 1) + name;
@@ -175,6 +182,15 @@ std::span<const ListFormat> list_formats() { return kListFormats; }
 
 const ListFormat& format_of(ListKind kind) {
   return *std::ranges::find(kListFormats, kind, &ListFormat::kind);
+}
+
+bool is_named_like_a_list(std::string_view path) {
+  constexpr std::array kNames = {"release", "inrelease", "repomd.xml", "repodata.json", "index.json"};
+  constexpr std::array kEndings = {"sums",    "sums.txt", "checksum",   "checksum.txt",
+                                   ".sha256", ".sha512",  ".sha256sum", ".sha512sum"};
+  const std::string name = lower_case(index_name(last_component(path)));
+  return std::ranges::count(kNames, name) != 0 || is_named_like_bag_manifest(name) ||
+         std::ranges::any_of(kEndings, [&name](const char* ending) { return name.ends_with(ending); });
 }
 
 ListRoot root_of_list(const std::string& path, ListKind kind, const GivenRoot& root) {

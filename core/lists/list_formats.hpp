@@ -33,12 +33,16 @@ struct ListFormat {
   bool lists_metadata = false;            // and only its indexes list packages
   bool has_forms = false;                 // an entry comes in several compressions, of which one is enough
   bool has_companions = false;            // files that it does not list belong with it, such as Release.gpg
-  // Tells of what the list at that path may seem to cover, but does not.
-  void (*tell_of_gaps)(const Manifest& list, const std::string& path, Warnings& warnings) = nullptr;
+  // Tells of what the list at that path may seem to cover, but does not. No `named` files means all.
+  void (*tell_of_gaps)(const Manifest& list, const std::string& path, std::span<const std::string> named,
+                       Warnings& warnings) = nullptr;
 };
 
 std::span<const ListFormat> list_formats();
 const ListFormat& format_of(ListKind kind);
+
+// For advice only: the content decides how a list is read.
+bool is_named_like_a_list(std::string_view path);
 
 ListRoot root_of_list(const std::string& path, ListKind kind, const std::optional<std::string>& root);
 

@@ -9,11 +9,12 @@ namespace falcongpu::manifest {
 namespace {
 
 // An index may also point to blobs that list nothing, as a build cache's does.
-bool lists_blobs(std::optional<std::string_view> media_type) {
-  const auto has = [type = lower_case(media_type.value_or(""))](const char* part) {
+bool lists_blobs(std::string_view media_type) {
+  const auto has = [type = lower_case(media_type)](const char* part) {
     return type.find(part) != std::string::npos;
   };
-  return !media_type || ((has("vnd.oci.") || has("vnd.docker.")) && (has(".manifest.") || has(".index.")));
+  return trimmed(media_type).empty() ||
+         ((has("vnd.oci.") || has("vnd.docker.")) && (has(".manifest.") || has(".index.")));
 }
 
 void add_descriptor(const Json& descriptor, bool in_index, Builder& builder) {
@@ -25,7 +26,7 @@ void add_descriptor(const Json& descriptor, bool in_index, Builder& builder) {
     builder.refuse(concat("the digest ", excerpt(written), " is not of the form sha256:HEX"));
   builder.add_digest(concat("blobs/", algorithm, "/", digest), Spelling::exact, algorithm, digest,
                      members.size());
-  if (in_index && lists_blobs(members.text({"mediatype"}))) builder.last_is_index();
+  if (in_index && lists_blobs(members.text({"mediatype"}).value_or(""))) builder.last_is_index();
 }
 
 }  // namespace

@@ -92,6 +92,9 @@ class XmlReader {
     if (++depth_ > kDeepestXml) refuse(concat("XML is nested more than ", kDeepestXml, " deep"));
     if (text_) refuse(concat("the element ", excerpt(name), " stands where text belongs"));
     if (depth_ == 1) prefix_.assign(name, std::string_view(name).find(':') + 1);
+    // Another prefix may stand for the same namespace, and would hide a file.
+    if (depth_ == 2 && std::string_view(name, std::string_view(name).find(':') + 1) != prefix_)
+      refuse(concat("the element ", excerpt(name), " has another prefix than the root element"));
     note_line();
     if (handler_.open(depth_, without_prefix(name), XmlAttributes(attributes))) text_.emplace();
   }

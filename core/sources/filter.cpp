@@ -70,6 +70,16 @@ std::optional<Skip> Filter::output_at(const std::string& path) const {
   return output->kind;
 }
 
+void Filter::require_no_output_behind(const std::string& link) const {
+  for (const Output& output : outputs_) {
+    if ((output.kind == Skip::bundle && options_.intent == Intent::verify) || !same_file(output.path, link))
+      continue;
+    if (output.kind == Skip::report) throw report_in_the_way(scope_.report);
+    throw Error(Code::bundle_behind_link,
+                concat("the link ", link, " leads to the bundle, which cannot sign itself"));
+  }
+}
+
 std::optional<Skip> Filter::reason_to_skip(const std::string& path, std::string_view name, Origin origin,
                                            Stem stem) const {
   const bool listed = origin == Origin::listed;

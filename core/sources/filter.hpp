@@ -24,6 +24,8 @@ class Filter {
   [[nodiscard]] bool is_bundle_itself(const std::string& path) const;
   // Which of the run's outputs lies there, if any. Throws if it must not.
   [[nodiscard]] std::optional<Skip> output_at(const std::string& path) const;
+  // The run would sign what it is about to replace.
+  void require_no_output_behind(const std::string& link) const;
 
   // Nothing if this shard or another checks the entry.
   [[nodiscard]] std::optional<Skip> reason_to_skip(const std::string& path, std::string_view name,

@@ -53,7 +53,7 @@ class ChainReader {
     }
     drop_repeats(chain_.metadata);
     drop_repeats(chain_.files);
-    tell_of_excluded_indexes();
+    tell_of_exclusions();
     chain_.root_prefix = root_.prefix;
     return std::move(chain_);
   }
@@ -79,16 +79,22 @@ class ChainReader {
     }
   }
 
-  // What they list is in no report, since they are never read.
-  void tell_of_excluded_indexes() const {
+  // What an excluded index lists is in no report, since it is never read.
+  void tell_of_exclusions() const {
     const auto index = std::ranges::find_if(chain_.metadata, [this](const Entry& entry) {
       return entry.is_index() && !followed_.contains(*entry.listed->index) &&
              filter_.exclusions().covers(entry.name());
     });
-    if (index == chain_.metadata.end()) return;
-    const std::string text =
-        concat("the files listed in excluded indexes, such as ", index->name(), ", were not checked");
-    chain_.files.empty() ? context_.warnings.add({Code::none, text}) : context_.warnings.note(text);
+    const bool none_is_left = std::ranges::all_of(
+        chain_.files, [this](const Entry& file) { return filter_.exclusions().covers(file.name()); });
+    if (index != chain_.metadata.end()) {
+      const std::string text =
+          concat("the files listed in excluded indexes, such as ", index->name(), ", were not checked");
+      none_is_left ? context_.warnings.add({Code::none, text}) : context_.warnings.note(text);
+    } else if (none_is_left && !chain_.files.empty() && !followed_.empty()) {
+      context_.warnings.add(
+          {Code::none, "every file that the indexes list is excluded, so only the indexes were checked"});
+    }
   }
 
   // Its bytes, if they are the listed ones.
@@ -181,8 +187,8 @@ ListChain follow_list(Manifest list, const std::string& path, const std::optiona
                             excerpt(*list.unread_digests))});
   }
   const ListFormat& format = format_of(list.kind);
-  if (format.tell_of_gaps != nullptr && filter.scope().selection.paths.empty())
-    format.tell_of_gaps(list, path, context.warnings);
+  if (format.tell_of_gaps != nullptr)
+    format.tell_of_gaps(list, path, filter.scope().selection.paths, context.warnings);
   return ChainReader(path, format, signer, filter, skips, context).run(std::move(list));
 }
 

@@ -9,7 +9,7 @@ inline constexpr std::string_view kReportFamily = "falcongpu-report/";
 
 // The report's path leads to one of the job's inputs, so no report is written.
 inline Error report_in_the_way(const std::string& path,
-                               const char* cause = "would overwrite a file of this job") {
+                               std::string_view cause = "would overwrite a file of this job") {
   return {Code::report_in_the_way, concat("the report ", path, " ", cause)};
 }
 

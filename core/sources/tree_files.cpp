@@ -151,6 +151,7 @@ class FolderScan {
 
   void add(const FolderEntry& entry, const std::string& path, bool bundle_only = false) {
     Entry file = item_for(path, entry.type);
+    if (file.origin == Origin::followed_link) filter_.require_no_output_behind(path);
     if (!filter_.admit(file, found_.listing.skips)) return;
     file.bundle_only = bundle_only;
     if (!layout_.ending().empty()) file.signature_file = look_for_signature_of(entry);
@@ -174,19 +175,25 @@ class FolderScan {
 };
 
 // Both are covered here, but a copy on macOS or Windows keeps only one.
-void note_look_alikes(const Entries& neighbours, Warnings& warnings) {
+void note_look_alikes(const Folder& folder, std::string_view name_prefix, const Filter& filter,
+                      Warnings& warnings) {
   const auto is_unusual = [](u8 letter) { return letter >= 0x80 || (letter >= 'A' && letter <= 'Z'); };
-  const auto last_of = [](const Entry& entry) { return last_component(entry.path); };
-  std::map<std::string, const Entry*> unusual;
-  for (const Entry& entry : neighbours) {
-    if (std::ranges::none_of(last_of(entry), is_unusual)) continue;
-    const auto [twin, is_new] = unusual.try_emplace(folded_name(last_of(entry)), &entry);
-    const auto plain = std::ranges::lower_bound(neighbours, std::string_view(twin->first), {}, last_of);
-    const Entry* other = is_new ? nullptr : twin->second;
-    if (plain != neighbours.end() && last_of(*plain) == twin->first && &*plain != &entry) other = &*plain;
-    if (const auto how = other != nullptr ? sole_difference(other->name(), entry.name()) : std::nullopt)
-      return warnings.note(concat(other->name(), " and ", entry.name(), " differ only in ", *how,
-                                  ", so some systems cannot hold both"));
+  const auto counts = [&](const FolderEntry& entry) {
+    const std::optional<std::string_view> stem = without_signature_ending(entry.name);
+    return (!stem || folder.find(*stem) == nullptr) &&
+           !filter.exclusions().matches(concat(name_prefix, entry.name));
+  };
+  std::map<std::string, const FolderEntry*> unusual;
+  for (const FolderEntry& entry : folder.entries) {
+    if (std::ranges::none_of(entry.name, is_unusual) || !counts(entry)) continue;
+    const auto twin = unusual.try_emplace(folded_name(entry.name), &entry).first;
+    const FolderEntry* other = twin->second;
+    if (const FolderEntry* const plain = folder.find(twin->first);
+        plain != nullptr && plain != &entry && counts(*plain))
+      other = plain;
+    if (const auto how = other != &entry ? sole_difference(other->name, entry.name) : std::nullopt)
+      warnings.note(concat(name_prefix, other->name, " and ", name_prefix, entry.name, " differ only in ",
+                           *how, ", so some systems cannot hold both"));
   }
 }
 
@@ -250,7 +257,9 @@ void add_tree(const std::string& root_prefix, const std::string& name_prefix, co
   walk(root_prefix + name_prefix, context.threads, [&](const Folder& folder) {
     if (follower) follower->count_visit(folder.prefix);
     Found found = FolderScan(folder, root_prefix.size(), filter, follower ? &*follower : nullptr).run();
-    if (filter.options().intent == Intent::sign) note_look_alikes(found.listing.entries, context.warnings);
+    if (filter.options().intent == Intent::sign)
+      note_look_alikes(folder, std::string_view(folder.prefix).substr(root_prefix.size()), filter,
+                       context.warnings);
     context.progress.advance(found.listing.entries.size());
     const std::lock_guard lock(mutex);
     count += found.listing.entries.size();

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <filesystem>
 #include <set>
 
 #include "core/base/text.hpp"
@@ -45,20 +44,31 @@ void warn_of_uncovered_targets(const Entries& entries, const Listing& listing, c
                    [&entries](std::size_t at) { return entries[at].origin == Origin::walked_link; });
   if (links.empty()) return;
   std::set<std::string, std::less<>> covered;
-  for (const std::string& path : filter.scope().selection.paths) covered.insert(as_prefix(real_path(path)));
-  const std::string root = as_prefix(real_path(listing.root_prefix.value() + "."));
+  std::set<std::string> given_links;  // by which the user names the tree
+  for (const std::string& path : filter.scope().selection.paths) {
+    const Route route = route_to(path);
+    covered.insert(as_prefix(route.end));
+    given_links.insert(route.links.begin(), route.links.end());
+  }
+  const Route to_root = route_to(listing.root_prefix.value() + ".");
+  given_links.insert(to_root.links.begin(), to_root.links.end());
+  const std::string root = as_prefix(to_root.end);
   const Exclusions exclusions(filter.scope().selection.excludes);  // of its own, since these are no matches
-  const auto is_uncovered = [&](std::size_t at) {
-    std::error_code vanished;
-    const std::string& path = entries[links[at]].path;
-    const std::string target = as_prefix(
-        real_path(std::filesystem::path(folder_of(path)) / std::filesystem::read_symlink(path, vanished)));
+  const auto lies_outside = [&](const std::string& place) {
+    const std::string target = as_prefix(place);
     for (std::size_t end = 0; (end = target.find('/', end) + 1) != 0;) {
       if (covered.contains(std::string_view(target).substr(0, end)))
         return target.size() > root.size() && target.starts_with(root) &&
                exclusions.covers(tidy_name(target.substr(root.size())));
     }
     return true;
+  };
+  // Whoever can turn a link on the way can choose the content.
+  const auto is_uncovered = [&](std::size_t at) {
+    const Route route = route_to(entries[links[at]].path);
+    return lies_outside(route.end) || std::ranges::any_of(route.links, [&](const std::string& link) {
+             return !given_links.contains(link) && lies_outside(link);
+           });
   };
   const std::vector<std::size_t> uncovered = places_where(links.size(), context.threads, is_uncovered);
   if (uncovered.empty()) return;

@@ -2,6 +2,7 @@
 
 #include "core/files/output.hpp"
 #include "core/files/paths.hpp"
+#include "core/formats/hex_text.hpp"
 #include "core/stores/raw_store.hpp"
 #include "core/trust/findings.hpp"
 
@@ -16,6 +17,20 @@ std::optional<Bytes> signature_at_end(const InputFile& file, const Algorithm& al
   return Bytes(end.begin(), end.end());
 }
 
+Finding why_none_fits(const InputFile& file) {
+  if (ends_in_signature(file))
+    return {Status::invalid, {Code::raw_forged, "its signature is for the other size of Falcon key"}};
+  if (hex_text_in(file.read_at(0, 4096)) != HexText::none)
+    return {Status::not_signed, {Code::hex_text, "it is text, not the bytes that are flashed"}};
+  return {Status::not_signed, {Code::nothing_appended, "it does not end in a padded Falcon signature"}};
+}
+
+// A padded signature by itself is none.
+bool is_signed_image(const InputFile& file) {
+  return ends_in_signature(file) &&
+         algorithm_of_signature(bytes_of(file.read_at(0, kLongestSignature + 1))) == nullptr;
+}
+
 class AppendedReader final : public StoreReader {
  public:
   explicit AppendedReader(const PublicKeys& keys) : keys_(keys), algorithms_(keys.algorithms()) {}
@@ -27,12 +42,7 @@ class AppendedReader final : public StoreReader {
         found.signed_size = file.size() - found.raw_signature->size();
     }
     if (found.signed_size) return try_each_key(keys_, entry.path, found);
-    found.evidence.otherwise =
-        ends_in_signature(file)
-            ? Finding{Status::invalid,
-                      {Code::raw_forged, "its signature is for the other size of Falcon key"}}
-            : Finding{Status::not_signed,
-                      {Code::nothing_appended, "it does not end in a padded Falcon signature"}};
+    found.evidence.otherwise = why_none_fits(file);
   }
 
  private:
@@ -60,7 +70,7 @@ class AppendedWriter final : public StoreWriter {
       aftermath_.losses.add(Code::already_appended, "it already ends in a signature, and now gets a second",
                             entry.name());
     const std::optional<InputFile> old = InputFile::open_if_present(target_);
-    if (!old || options_.force || old->size() == 0 || ends_in_signature(*old)) return std::nullopt;
+    if (!old || options_.force || old->size() == 0 || is_signed_image(*old)) return std::nullopt;
     return in_the_way(target_ + " is not a signed image");
   }
 

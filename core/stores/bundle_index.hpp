@@ -37,10 +37,10 @@ using BundleLines = std::vector<const BundleLine*>;
 struct KeyLines {
   Fingerprint key;
   std::optional<KeyIndex> ours;
-  BundleLines in_order;                    // seals too
-  BundleLines by_name;                     // without seals
-  std::string fault;                       // why they do not count, with the place; empty if they do
-  bool lack_only_shards = false;           // as in one shard's own bundle
+  BundleLines in_order;  // seals too
+  BundleLines by_name;   // without seals
+  std::string fault;     // why they do not count, with the place; empty if they do
+  Code fault_code = Code::none;
   HashKind usual_hash = HashKind::sha256;  // that of the first file
   bool has_format_2 = false;
 
@@ -74,6 +74,7 @@ class BundleIndex {
   // The line at which reading stopped, or else the first that does not parse, with its place; empty if all
   // do.
   [[nodiscard]] const std::string& fault() const { return fault_; }
+  [[nodiscard]] bool starts_with_a_line() const { return !chunks_.empty() && !chunks_.front().lines.empty(); }
   // Even AtFault::go_on stops at a later format, or at damage that may hide whole lines.
   [[nodiscard]] bool stopped() const { return !chunks_.empty() && chunks_.back().stopped; }
   // To be replaced, as Damage::needs_force says.

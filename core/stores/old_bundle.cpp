@@ -30,7 +30,9 @@ std::optional<std::string> common_lead(const Shorts& shorts, ShortName short_nam
   return std::nullopt;
 }
 
-bool are_damaged(const KeyLines& lines) { return !lines.fault.empty() && !lines.lack_only_shards; }
+bool are_damaged(const KeyLines& lines) {
+  return !lines.fault.empty() && lines.fault_code != Code::shards_not_joined;
+}
 
 // Another key's lines, and whether some file has been found to differ from them.
 struct Claimant {

@@ -12,7 +12,7 @@ namespace {
 struct Breach {
   const BundleLine* line;  // null if it concerns no one line
   std::string rule;
-  bool is_absent_shard = false;
+  Code code = Code::bundle_forged;
 };
 using MaybeBreach = std::optional<Breach>;
 using LineSpan = std::span<const BundleLine* const>;
@@ -103,12 +103,14 @@ MaybeBreach check_seals(LineSpan lines, unsigned threads) {
       return breach;
     first = at + 1;
   }
-  if (count == 0) return Breach{nullptr, "it has no seal, so it was cut short or is not a bundle"};
+  if (count == 0)
+    return Breach{nullptr, "it has no seal, so it was cut short or is not a bundle", Code::maybe_no_bundle};
   if (first != lines.size())
     return Breach{lines[first], concat("no seal follows the line for ", lines[first]->name)};
   for (u64 index = 1; index <= count; ++index) {
     if (!sealed.contains(index))
-      return Breach{nullptr, concat("the seal of shard ", Shard{index, count}.name(), " is missing"), true};
+      return Breach{nullptr, concat("the seal of shard ", Shard{index, count}.name(), " is missing"),
+                    Code::shards_not_joined};
   }
   return std::nullopt;
 }
@@ -119,7 +121,7 @@ void check_seal_rules(KeyLines& lines, const std::string& origin, unsigned threa
   MaybeBreach breach = check_each_line(lines, threads);
   if (!breach) breach = check_seals(lines.in_order, threads);
   if (!breach) return;
-  lines.lack_only_shards = breach->is_absent_shard;
+  lines.fault_code = breach->code;
   lines.fault =
       concat(origin, breach->line != nullptr ? concat(":", breach->line->number) : "", ": ", breach->rule);
 }

@@ -34,6 +34,12 @@ bool accepts_name(const Policy& policy, std::string_view signed_name, const Entr
          (entry.name_is_loose && is_suffix_of(signed_name, absolute_path(entry.path)));
 }
 
+Code why_renamed(std::string_view signed_name, const Entry& entry, const Policy& policy) {
+  if (policy.name) return Code::not_the_given_name;
+  if (entry.origin == Origin::operand) return Code::renamed_operand;
+  return differ_by_leading_folders(signed_name, entry.name()) ? Code::renamed_by_root : Code::renamed;
+}
+
 std::optional<Finding> compare_with_claim(const Claim& claim, const Content& content, const Entry& entry,
                                           const Policy& policy) {
   if (!content.is(claim.kind, claim.digest)) {
@@ -41,8 +47,7 @@ std::optional<Finding> compare_with_claim(const Claim& claim, const Content& con
       return changed(claim, content);
     return Finding{Status::changed,
                    {Code::signature_of_another,
-                    concat("the signature is that of ", claim.name, ", whose content is different"),
-                    std::string(claim.name)}};
+                    concat("the signature is that of ", claim.name, ", whose content is different")}};
   }
   if (!accepts_name(policy, claim.name, entry)) {
     if (const std::optional<std::string_view> how = sole_difference(claim.name, entry.name())) {
@@ -50,10 +55,9 @@ std::optional<Finding> compare_with_claim(const Claim& claim, const Content& con
           Status::renamed,
           {Code::look_alike, concat("it was signed as ", claim.name, ", which differs only in ", *how)}};
     }
-    const Code code = entry.origin == Origin::operand                       ? Code::renamed_operand
-                      : differ_by_leading_folders(claim.name, entry.name()) ? Code::renamed_by_root
-                                                                            : Code::renamed;
-    return Finding{Status::renamed, {code, concat("it was signed as ", claim.name), std::string(claim.name)}};
+    return Finding{Status::renamed,
+                   {why_renamed(claim.name, entry, policy), concat("it was signed as ", claim.name),
+                    std::string(claim.name)}};
   }
   if (policy.note && claim.note != *policy.note)
     return Finding{Status::wrong_note,

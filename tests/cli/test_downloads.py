@@ -208,7 +208,7 @@ def test_a_lists_signature_given_for_a_download_points_to_the_list(tool, site):
     result = tool.verify("site/app.tgz", "--signature", "site/SUMS.fsig", expect=1)
     assert result.statuses == {"app.tgz": "changed"}
     assert "the signature is that of SUMS" in result.errors
-    assert "--checksums SUMS" in result.errors
+    assert "give that file to --checksums" in result.errors
 
 
 def test_a_files_own_line_is_reported_before_those_of_other_files(tool, site):
@@ -241,3 +241,44 @@ def test_a_given_file_that_is_no_signature_is_called_that(tool, site, content, o
 )
 def test_options_that_do_not_go_together(tool, site, arguments, cause):
     assert cause in tool.run("verify", "-p", "a.pub", *arguments.split(), expect=2).errors
+
+
+def test_a_list_that_is_verified_as_a_plain_file_brings_a_note(tool, site):
+    assert "--checksums checks those" in tool.verify("site/SUMS").errors
+    assert "note:" not in tool.verify(*SUMS).errors
+    tool.sign("site/app.tgz")
+    assert "note:" not in tool.verify("site/app.tgz").errors
+
+
+@pytest.mark.parametrize("options", [[], ["--ignore-missing"]])
+def test_a_wrong_root_does_not_let_the_report_replace_a_listed_file(tool, site, options):
+    make_tree(tool.folder, {"other/a": b""})
+    tool.run("verify", "-p", "a.pub", *SUMS, *options, "--root", "other", "--report", "site/app.tgz", expect=2)
+    assert (site / "app.tgz").read_bytes() == b"app"
+
+
+@pytest.mark.parametrize(("signed", "given"), [("Release", "InRelease"), ("InRelease", "Release")])
+def test_the_hint_names_the_form_of_a_release_that_is_signed(tool, signed, given):
+    top, _ = publish(tool, signed)
+    errors = tool.verify("--checksums", top.removesuffix(signed) + given, expect=1).errors
+    assert f"give --checksums {top}," in errors
+
+
+@pytest.mark.parametrize("altered", ["Release", "InRelease"])
+@pytest.mark.parametrize("signed", ["Release", "InRelease"])
+def test_a_renamed_release_is_compared_with_both_forms_beside_it(tool, signed, altered):
+    top, _ = publish(tool, signed)
+    suite = (tool.folder / top).parent
+    (suite / "copy").write_bytes((suite / signed).read_bytes())
+    arguments = ("--checksums", suite / "copy", "--signature", f"{top}.fsig", "--any-name")
+    tool.verify(*arguments)
+    (suite / altered).write_text((suite / altered).read_text().replace("Codename: stable", "Codename: other"))
+    assert tool.verify(*arguments, expect=1).failures == {altered: "changed"}
+
+
+@pytest.mark.parametrize("patterns", [["pool"], ["binary-arm64", "hello*"]])
+def test_exclusions_that_leave_no_package_bring_a_warning(tool, patterns):
+    top, _ = publish(tool, "InRelease")
+    excludes = [f"--exclude={pattern}" for pattern in patterns]
+    assert len(tool.verify("--checksums", top, *excludes).report["warnings"]) == 1
+    assert tool.verify("--checksums", top, "--exclude=hello*").report["warnings"] == []

@@ -184,3 +184,15 @@ def test_the_mcuboot_recipe_covers_the_version_and_the_body(tool):
             flip_byte(work / "part", at)
         result = tool.verify("--raw", "--signature", "-", "work/part", keys=["work/boot"], stdin=signature, expect=None)
         assert result.statuses == {"part": status}
+
+
+def test_a_signed_image_does_not_replace_a_padded_signature(tool, signed):
+    tool.sign("--raw", "--pad", "app.bin")
+    before = snapshot(tool.folder)
+    tool.sign(*APPEND, "app.bin.falcon", expect=2)
+    assert snapshot(tool.folder) == before
+
+
+def test_an_image_in_intel_hex_is_to_be_converted_before_it_is_verified(tool, signed):
+    signed.write_text(":0100000001FE\n" * 100 + ":00000001FF\n")
+    assert "objcopy -I ihex" in tool.verify(*APPENDED, expect=1).errors

@@ -400,3 +400,33 @@ def test_a_large_primary_index_is_read_in_little_memory(tool, tree):
     assert tool.peak_megabytes("verify", *arguments) < 300
     report = json.loads((tool.folder / "report.json").read_text())
     assert (report["counts"], len(report["skipped"])) == ({"valid": 3}, 99_999)
+
+
+def test_a_package_under_another_prefix_is_not_passed_over(tool, tree):
+    hidden = '<c:package xmlns:c="http://linux.duke.edu/metadata/common"/></metadata>'
+    errors = sign_from(tool, primary().replace("</metadata>", hidden), expect=2).errors
+    assert '"c:package" has another prefix' in errors
+
+
+@pytest.mark.parametrize(
+    ("content", "cause", "advice"),
+    [
+        ('[{"path": "a\\u0000b"}]', "a\\x00b has a NUL in it", "mend the list"),
+        ('[{"path": "../a"}]', "leaves the root", "relative to the root"),
+        ('[{"path": "a", "path": "b"}]', "is repeated", "mend the list"),
+        ("[draft].txt\n", "not valid JSON", "./["),
+    ],
+)
+def test_a_refusal_is_whole_and_its_hint_fits(tool, tree, content, cause, advice):
+    errors = sign_from(tool, content, expect=2).errors
+    assert cause in errors
+    assert advice in errors.partition("hint:")[2]
+
+
+def test_an_oci_descriptor_with_an_empty_media_type_is_followed(tool):
+    manifest = json.dumps({"schemaVersion": 2, "layers": [{"digest": f"sha256:{ONE}"}]}).encode()
+    digest = hashlib.sha256(manifest).hexdigest()
+    index = oci(f"sha256:{digest}").replace("text/plain", "")
+    make_tree(tool.folder, {"index.json": index.encode(), f"blobs/sha256/{digest}": manifest})
+    tool.sign("index.json")
+    assert tool.verify("--checksums", "index.json", expect=1).failures == {f"blobs/sha256/{ONE}": "missing"}

@@ -69,6 +69,7 @@ def test_a_tag_manifest_warns_that_the_payload_is_left_out(tool):
     [warning] = tool.verify("--checksums", "tagmanifest-sha256.txt").report["warnings"]
     assert "not its payload" in warning
     assert tool.verify("--checksums", "tagmanifest-sha256.txt", "bagit.txt").report["warnings"] == []
+    assert "not its payload" in tool.verify("--checksums", "tagmanifest-sha256.txt", "data/a", expect=1).errors
     assert tool.verify("--checksums", "manifest-sha256.txt").report["warnings"] == []
 
 
@@ -152,6 +153,11 @@ def test_a_release_that_only_chooses_files_says_that_packages_are_left_out(tool)
         ([{**GOOD, "lfs": {"parts/b": {"oid": "0" * 64}}}], "lfs"),
         ([{**GOOD, "lfs": {"oid": GOOD["sha256"]}, "xetHash": "0" * 64}], None),
         ({"files": [GOOD], "b.bin": "0" * 64}, "b.bin"),
+        ({"files": {"a": GOOD["sha256"]}, "b": "0" * 64}, "b"),
+        ({"files": [GOOD], "url": "https://example.org/b", "sha256": "0" * 64}, "sha256"),
+        ([{**GOOD, "debug_file": "b", "debug_sha256": "0" * 64}], "debug_sha256"),
+        ([{**GOOD, "hashes": {"sha256": GOOD["sha256"], "b": "0" * 64}}], "hashes"),
+        ([{**GOOD, "digests": {"blake2b_256": "0" * 64}, "url": "https://example.org/a#sha256=" + "0" * 64}], None),
         ({"files": [GOOD], "extra": [["b.bin", "0" * 64]]}, "extra"),
         ({"files": [{**GOOD, "core-metadata": {"sha256": "0" * 64}}], "source": {"commit": "0" * 40}}, None),
     ],

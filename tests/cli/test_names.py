@@ -52,7 +52,7 @@ def test_a_file_operand_is_signed_under_its_last_component_or_within_the_root(to
         (["tree", "other"], "need --root"),
         (["tree/VERSION", "other/VERSION"], "two files have the name VERSION"),
         (["--root", "tree", "tree", "tree/VERSION"], "two files have the name VERSION"),
-        (["--root", "tree", "other"], "not inside --root"),
+        (["--root", "tree", "other"], "not inside the root"),
         (["empty"], "nothing to"),
         (["tree", "--exclude", "*"], "nothing to"),
         (["absent"], "No such file"),

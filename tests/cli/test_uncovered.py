@@ -220,3 +220,69 @@ def test_excluding_a_git_folder_is_suggested_only_where_that_helps(tool, operand
         make_tree(tool.folder / folder, {"HEAD": b"", "objects/a": b"", "refs/a": b""})
     make_tree(tool.folder, {"work/a": b""})
     assert ("--exclude" in hints_in(tool.sign(operand, expect=2))) == fits
+
+
+@pytest.mark.parametrize(("option", "output"), [("--report", "out.json"), ("--bundle", "out.fsig")])
+def test_no_output_replaces_what_a_followed_link_leads_to(tool, tree, option, output):
+    make_tree(tool.folder, {output: b"precious"})
+    (tree / "link").symlink_to(f"../{output}")
+    bundle = BUNDLE if option == "--report" else ["--force"]
+    tool.run("sign", "-k", "a.key", "tree", "--follow-links", *bundle, option, output, expect=2)
+    assert (tool.folder / output).read_bytes() == b"precious"
+
+
+def test_a_report_does_not_replace_a_file_in_a_followed_folder(tool, cache):
+    tool.run("sign", "-k", "a.key", MODEL, *FOLLOW, "--report", "cache/blobs/more/2", expect=2)
+    assert (cache / "blobs/more/2").read_bytes() == b"words"
+
+
+@pytest.mark.parametrize(("hop", "options"), [("outside", []), ("tree/hop", ["--exclude", "hop"])])
+def test_a_link_that_comes_back_through_an_uncovered_link_brings_a_warning(tool, tree, hop, options):
+    (tool.folder / hop).symlink_to(tree / "boot")
+    (tree / "app").symlink_to(f"../{hop}/app.bin")
+    for run in (tool.sign, tool.verify):
+        [warning] = run("tree", *BUNDLE, *options).report["warnings"]
+        assert "tree/app" in warning
+
+
+def test_the_link_by_which_a_tree_is_named_brings_no_warning(tool, tree):
+    (tool.folder / "current").symlink_to("tree")
+    (tree / "app").symlink_to("boot/app.bin")
+    assert tool.sign("current", *BUNDLE).report["warnings"] == []
+
+
+def test_folders_and_later_pairs_that_look_alike_are_noted_too(tool):
+    make_tree(tool.folder / "tree", dict.fromkeys(["Doc/a", "doc/b", "Readme", "readme"], b""))
+    errors = tool.sign("tree", *BUNDLE).errors
+    assert "doc and Doc differ only in case" in errors
+    assert "readme and Readme differ only in case" in errors
+
+
+@pytest.mark.parametrize(
+    ("arguments", "advice"),
+    [
+        (["--checksums", "tree/boot.txt", "tree/SUMS"], "the list comes straight after --checksums"),
+        (["--checksums", "tree/SUMS", "--name", "VERSION", "tree/VERSION"], "it is the list's name"),
+        (["--manifest", "tree/SUMS"], "a signed list or index needs --checksums"),
+        (["tree", "--bundle", "tree/SUMS.fsig"], "a sidecar needs no --bundle"),
+        (["tree", "--bundle", "tree/SUMS"], "a signed list needs --checksums"),
+        (["tree/SUMS", "--serial-file", "tree/VERSION"], "check the path"),
+        (["--checksums", "tree", "tree/SUMS"], "check the order of the arguments"),
+    ],
+)
+def test_the_hint_fits_a_mixed_up_command_line(tool, tree, arguments, advice):
+    (tree / "SUMS").write_text(checksum_list())
+    tool.sign("tree/SUMS")
+    result = tool.verify(*arguments, expect=None)
+    assert result.exit != 0
+    assert advice in hints_in(result)
+
+
+def test_a_pipe_in_a_sidecars_place_is_to_be_moved_away(tool, tree):
+    os.mkfifo(tree / "VERSION.fsig")
+    assert "move it away" in hints_in(tool.verify("tree/VERSION", expect=2))
+
+
+def test_inspect_does_not_take_any_other_file_for_a_damaged_key(tool, tree):
+    assert "is not a Falcon key, a signature or a signed image" in tool.run("inspect", "tree/boot.txt", expect=2).errors
+    assert "is a folder" in tool.run("inspect", "--c-array", "tree", expect=2).errors
