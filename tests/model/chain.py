@@ -161,8 +161,9 @@ class Chain:
     def files(self):
         """The entries that are neither indexes nor the list."""
         model = self.model
-        own = [resolve(model.disk, model.list + ending, False) for ending in ("", ".fsig")]
-        return {name: each for name, each in model.entries.items() if name not in self.indexes and each.path not in own}
+        own = [model.list, model.list + ".fsig"]  # under any other name, they are files like the rest
+        names = [name for name in model.entries if name not in self.indexes and join(model.root, name) not in own]
+        return {name: model.entries[name] for name in names}
 
     def take_present(self):
         model = self.model
