@@ -87,6 +87,7 @@ constexpr auto kHints = std::to_array<Hint>({
     {Code::index_form_absent,
      "fetch one form of it, or, if the mirror leaves it out, pass over every form with --exclude"},
     {Code::payload_left_out, "sign and check the bag's manifest-sha256.txt or manifest-sha512.txt too"},
+    {Code::folder_is_listed, "list the files in it too, or pass over it with --exclude"},
     {Code::no_gpu, "check the card and its driver with nvidia-smi, or use --backend cpu"},
     {Code::no_cuda, "use --backend cpu, or build again with the CUDA toolkit installed"},
     {Code::unusable_driver, "check the card and its driver with nvidia-smi, or use --backend cpu"},
@@ -184,6 +185,9 @@ constexpr auto kHints = std::to_array<Hint>({
     {Code::maybe_in_unread_index,
      "it may be listed there; that index must be in its place, unchanged, readable and not excluded"},
     {Code::listed_twice, "put it at its listed path, beside the list or under --root"},
+    {Code::folder_after_list,
+     "name the downloads themselves; to check all that is listed, name none, and give --root if they lie "
+     "elsewhere"},
     {Code::none_is_there,
      "put the files at their listed paths, beside the list or under --root, or name them after the list"},
     {Code::not_in_bundle, "remove it, pass over it with --exclude, or sign again"},

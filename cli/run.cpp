@@ -108,12 +108,6 @@ void Run::print_summary(const Tally& tally, double seconds) const {
                                       output_is_taken ? STDERR_FILENO : STDOUT_FILENO);
   print_notes(report_);
   if (line.empty()) return;
-  if (intent_ == Intent::verify && !scope_.layout.has_bundle() && scope_.layout.beside != Beside::appended &&
-      !report_.knows_listed_names && std::ranges::any_of(scope_.selection.paths, is_folder)) {
-    print_diagnostic(
-        "falcongpu: note: a file deleted together with its signature goes unnoticed; a bundle (--bundle) "
-        "protects the set\n");
-  }
   if (report_.slow_file) {
     print_diagnostic(concat("falcongpu: note: one thread hashed ", printable(*report_.slow_file),
                             " while the others waited; with --hash fsverity-sha256 they all share a file\n"));

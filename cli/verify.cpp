@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "cli/run.hpp"
@@ -16,6 +18,13 @@ void note_list_checked_alone(const Selection& selection, Report& report) {
   if (is_named_like_a_list(path) && !is_folder(path) && report.exit() == Exit::good)
     report.warnings.note(
         concat("only ", path, " itself was checked, not any files that it lists; --checksums checks those"));
+}
+
+void note_unsigned_set(const Scope& scope, Report& report) {
+  if (!scope.layout.has_bundle() && scope.layout.beside != Beside::appended &&
+      std::ranges::any_of(scope.selection.paths, is_folder))
+    report.warnings.note(
+        "a file deleted together with its signature goes unnoticed; a bundle (--bundle) protects the set");
 }
 
 }  // namespace
@@ -40,6 +49,7 @@ Exit run(const VerifyOptions& options) {
               if (options.checksums) return verify_checksums(*options.checksums, options.request, keys, job);
               verify_files(options.request, keys, job);
               note_list_checked_alone(options.request.selection, job.report);
+              note_unsigned_set(options.request, job.report);
             });
   });
 }

@@ -21,7 +21,7 @@ enum class Code : u8 {
   list_openpgp, list_signify, list_is_bundle, list_is_key, list_foreign, list_markdown, list_comments,
   list_utf16, list_stray_line, list_quoted_path, list_outside_root, list_json_layout, list_json_damaged,
   list_digest_member, list_ambiguous_name, list_without_digests, list_not_a_file, list_empty,
-  index_unreadable, index_absent, index_form_absent, payload_left_out,
+  index_unreadable, index_absent, index_form_absent, payload_left_out, folder_is_listed,
   // Back ends
   no_gpu, no_cuda, unusable_driver, no_such_gpu, gpu_failed, block_too_large, backend_faulty, check_failed,
   // Choosing files
@@ -37,10 +37,10 @@ enum class Code : u8 {
   // Verifying
   not_signed, no_raw_signature, operand_not_signed, operand_lacks_raw, list_not_signed, twin_is_signed,
   nothing_appended, raw_for_sidecar, sidecar_for_raw, not_a_signature, signature_of_another, not_listed,
-  maybe_in_unread_index, listed_twice, none_is_there, not_in_bundle, signature_named, lone_signature,
-  left_by_killed_run, untrusted, damaged_signature, forged, raw_forged, bundle_forged, maybe_no_bundle,
-  shards_not_joined, link_followed, link_not_followed, renamed_operand, not_the_given_name, renamed_by_root,
-  renamed, wrong_note, differs_from_list,
+  maybe_in_unread_index, listed_twice, folder_after_list, none_is_there, not_in_bundle, signature_named,
+  lone_signature, left_by_killed_run, untrusted, damaged_signature, forged, raw_forged, bundle_forged,
+  maybe_no_bundle, shards_not_joined, link_followed, link_not_followed, renamed_operand, not_the_given_name,
+  renamed_by_root, renamed, wrong_note, differs_from_list,
   in_release_differs, signed_but_absent, listed_but_absent, not_fetched, orphan, too_few_signers, revoked,
   expired, too_old, too_few_keys, revoked_list_damaged, serial_file_damaged, serial_file_misplaced,
   bundle_lies_there,

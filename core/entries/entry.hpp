@@ -65,6 +65,9 @@ struct Entry {
           origin == Origin::operand && error.why().subject == path;  // and not its signature
       return {Status::error, {was_given ? Code::special_file : Code::special_among_files, error.what()}};
     }
+    if (error.code() == Code::folder_not_file && origin == Origin::listed && !listed &&
+        error.why().subject == path)
+      return {Status::error, {Code::folder_is_listed, error.what()}};
     if (error.absent() && origin == Origin::followed_link)
       return {Status::error, {Code::dangling_link, "it is a link that leads nowhere"}};
     if (!error.absent() || origin != Origin::listed) return {Status::error, error.why()};

@@ -12,7 +12,8 @@
 namespace falcongpu {
 
 FileError not_a_regular_file(std::string_view path, mode_t mode) {
-  if (S_ISDIR(mode)) return {Code::folder_not_file, concat(path, " is a folder, not a file")};
+  if (S_ISDIR(mode))
+    return {Code::folder_not_file, concat(path, " is a folder, not a file"), std::string(path)};
   const char* const kind = S_ISFIFO(mode) ? "pipe" : S_ISSOCK(mode) ? "socket" : "device";
   return {Code::special_file, concat(path, " is a ", kind, ", not a regular file"), std::string(path)};
 }

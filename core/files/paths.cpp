@@ -54,6 +54,10 @@ std::string absolute_path(const std::string& path) {
 
 std::string real_path(const std::string& path) { return resolved(path).native(); }
 
+std::string with_last_component(std::string_view path, std::string_view last) {
+  return concat(path.substr(0, path.rfind('/') + 1), last);
+}
+
 Route route_to(const std::string& path) {
   constexpr std::size_t kMostLinks = 40;  // as in Linux
   Route route;

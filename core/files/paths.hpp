@@ -20,6 +20,9 @@ std::string absolute_path(const std::string& path);
 // The same with every link followed, as far as the path exists.
 std::string real_path(const std::string& path);
 
+// The path of a neighbour, spelt in the same way.
+std::string with_last_component(std::string_view path, std::string_view last);
+
 // The links that a path leads through, and where it ends. Each place has no link among its folders.
 struct Route {
   std::vector<std::string> links;

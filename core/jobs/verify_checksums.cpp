@@ -34,11 +34,16 @@ struct ListSignature {
 
 constexpr std::array<std::string_view, 2> kReleaseNames = {"Release", "InRelease"};
 
+bool is_named_release(std::string_view path) {
+  return std::ranges::count(kReleaseNames, last_component(path)) != 0;
+}
+
 // apt reads either, so whichever lies beside the signed one must say the same.
 void add_twin_of_release(std::string_view twin_name, const std::string& list_path, std::string_view list,
                          const ListSignature& signature, const Scope& scope, Entries& metadata) {
-  const std::string_view signed_one = last_component(signature.name);
-  if (twin_name == last_component(list_path) || std::ranges::count(kReleaseNames, signed_one) == 0) return;
+  const std::string_view signed_one =
+      last_component(is_named_release(signature.name) ? signature.name : list_path);
+  if (twin_name == last_component(list_path) || !is_named_release(signed_one)) return;
   const ListRoot root = root_of_list(list_path, ListKind::debian_release, scope.selection.root);
   const std::string name = concat(root.name_prefix, twin_name);
   if (!scope.report.empty() && same_file(scope.report, root.prefix + name))
@@ -71,9 +76,8 @@ void distrust_list(const std::string& path, Report& report) {
 
 Explanation why_list_is_not_signed(const std::string& path, std::string detail) {
   const std::string_view name = last_component(path);
-  const std::string twin =
-      concat(path.substr(0, path.size() - name.size()), name == "Release" ? "InRelease" : "Release");
-  if (std::ranges::count(kReleaseNames, name) != 0 && is_present(concat(twin, kSidecarEnding)))
+  const std::string twin = with_last_component(path, name == "Release" ? "InRelease" : "Release");
+  if (is_named_release(path) && is_present(concat(twin, kSidecarEnding)))
     return {Code::twin_is_signed, std::move(detail), twin};
   return {Code::list_not_signed, std::move(detail)};
 }
@@ -193,6 +197,7 @@ void verify_list_and_files(const std::string& list_path, const VerifyRequest& re
   require_root_folder(scope.selection);
   const Filter filter(scope, {Intent::verify});
   Manifest list = parse_manifest(bytes, list_path, signature->name);
+  list.signed_name = signature->name;
   if (is_past_its_time(list, request, report)) return distrust_list(list_path, report);
   const bool is_release = list.kind == ListKind::debian_release;
   ListChain chain = follow_list(std::move(list), list_path, key, filter, report.skips, job);

@@ -81,33 +81,6 @@ ListRoot root_or_above_repodata(const std::string& path, const GivenRoot& root) 
   return {prefix_before(path, whole, folder.rfind('/') + 1)};
 }
 
-void tell_of_payload(const Manifest& list, const std::string& path, std::span<const std::string> named,
-                     Warnings& warnings) {
-  const auto is_payload = [](const ManifestEntry& entry) { return entry.name.starts_with("data/"); };
-  const auto is_tag = [](const ManifestEntry& entry) {
-    return entry.name == "bagit.txt" || entry.name.starts_with("manifest-");
-  };
-  const auto is_listed = [&list](const std::string& file) {
-    return std::ranges::binary_search(list.entries, last_component(file), {}, &ManifestEntry::name);
-  };
-  if (!named.empty() && std::ranges::all_of(named, is_listed)) return;
-  if (std::ranges::any_of(list.entries, is_tag) && std::ranges::none_of(list.entries, is_payload))
-    warnings.add(
-        {Code::payload_left_out, path + " lists only the bag's tag files, and not its payload in data/"});
-}
-
-// A client may read any of these instead.
-void tell_of_other_repodata(const Manifest& /*list*/, const std::string& path,
-                            std::span<const std::string> named, Warnings& warnings) {
-  if (!named.empty() || descriptor_named(path)) return;
-  for (const char* name : {"repodata.json", "repodata.json.zst", "repodata.json.bz2", "current_repodata.json",
-                           "current_repodata.json.zst", "repodata_shards.msgpack.zst"}) {
-    const std::string other = path.substr(0, path.rfind('/') + 1) + name;
-    if (name != last_component(path) && is_present(other))
-      warnings.note(concat(other, " is an index too, which ", last_component(path), " does not cover"));
-  }
-}
-
 constexpr auto kListFormats = std::to_array<ListFormat>({
     {.kind = ListKind::rpm_repomd,
      .detect = is_repomd,
@@ -127,7 +100,8 @@ constexpr auto kListFormats = std::to_array<ListFormat>({
      .parse = manifest::parse_oci,
      .root = root_or_own_folder,
      .children = ListKind::oci,
-     .has_companions = true},
+     .has_companions = true,
+     .tell_of_gaps = tell_of_docker_manifest},
     {.kind = ListKind::conda,
      .detect = is_conda,
      .parse = manifest::parse_conda,
@@ -141,7 +115,8 @@ constexpr auto kListFormats = std::to_array<ListFormat>({
      .children = ListKind::debian_packages,
      .lists_metadata = true,
      .has_forms = true,
-     .has_companions = true},
+     .has_companions = true,
+     .tell_of_gaps = tell_of_installer_images},
     {ListKind::debian_packages, is_debian, manifest::parse_debian, root_or_above_dists},
     {.kind = ListKind::bagit,
      .detect = is_bagit,

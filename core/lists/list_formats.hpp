@@ -1,7 +1,7 @@
 // The table of list formats: how each is recognised and read, where its entries lie, and what it leads to.
 #pragma once
 
-#include "core/base/context.hpp"
+#include "core/lists/gaps.hpp"
 #include "core/lists/json_document.hpp"
 
 namespace falcongpu {
@@ -33,9 +33,7 @@ struct ListFormat {
   bool lists_metadata = false;            // and only its indexes list packages
   bool has_forms = false;                 // an entry comes in several compressions, of which one is enough
   bool has_companions = false;            // files that it does not list belong with it, such as Release.gpg
-  // Tells of what the list at that path may seem to cover, but does not. No `named` files means all.
-  void (*tell_of_gaps)(const Manifest& list, const std::string& path, std::span<const std::string> named,
-                       Warnings& warnings) = nullptr;
+  GapTeller* tell_of_gaps = nullptr;
 };
 
 std::span<const ListFormat> list_formats();

@@ -59,6 +59,7 @@ struct Manifest {
   std::string valid_until = {};        // a Release's, as written
   bool acquires_by_hash = false;       // a Release's too
   bool was_clear_signed = false;
+  std::optional<std::string> signed_name = {};  // if it has been verified
   std::optional<std::string> unread_digests =
       {};  // a member beside or inside the entries that seems to hold some
 };

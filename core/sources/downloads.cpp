@@ -10,6 +10,14 @@
 namespace falcongpu {
 namespace {
 
+// apt-get download saves doc_2.0_all.deb as doc_1%3a2.0_all.deb if its version is 1:2.0.
+std::string without_epoch(std::string_view name) {
+  const std::size_t version = name.find('_') + 1;
+  const std::size_t colon = name.find("%3a", version);
+  if (version == 0 || colon == std::string_view::npos) return std::string(name);
+  return concat(name.substr(0, version), name.substr(colon + 3));
+}
+
 class NamedDownloads {
  public:
   NamedDownloads(ListChain chain, const Filter& filter, Warnings& warnings)
@@ -33,7 +41,8 @@ class NamedDownloads {
     try {
       const InputFile is_a_file(path, Links::follow);
     } catch (const FileError& error) {
-      return operand(path, Origin::operand).settle({Status::error, error.why()});
+      const Code code = error.code() == Code::folder_not_file ? Code::folder_after_list : error.code();
+      return operand(path, Origin::operand).settle({Status::error, {code, error.what()}});
     }
     const auto name_of_entry = [this](std::size_t at) { return listed_[at].name(); };
     if (namesakes.empty()) return reject(path, why_unlisted(last_component(path)));
@@ -112,6 +121,9 @@ class NamedDownloads {
               concat("it is not in the list, but ", alike->second, " is, which differs only in ",
                      sole_difference(last, alike->second).value())};
     }
+    if (const std::string plain = without_epoch(last); by_last_.contains(plain))
+      return {Code::not_listed,
+              concat("it is not in the list, but ", plain, " is, without the epoch that apt adds")};
     if (!unread_index_) return {Code::not_listed, "it is not in the list"};
     return {Code::maybe_in_unread_index,
             concat("it was not found, but the index ", *unread_index_, " was not read")};

@@ -20,17 +20,20 @@ bool is_twin_of_release(std::string_view name, std::string_view own_name, bool i
 }
 
 // Their listed digests cannot be right. Only the name tells them, since a link could give any file the list's
-// own path.
-void skip_own_entries(Entries& entries, const std::string& list_path, ListKind kind, const ListRoot& root,
+// own path. It is the signed name, if there is one, since a rename could too.
+void skip_own_entries(Entries& entries, const std::string& list_path,
+                      const std::optional<std::string>& signed_name, ListKind kind, const ListRoot& root,
                       const Scope& scope, Skips& skips, Warnings& warnings) {
   const auto name_of_path = [&root](const std::string& path) {
     return descriptor_named(path) ? std::nullopt : relative_to(root.prefix, path);
   };
-  const std::optional<std::string> own_name = name_of_path(list_path);
+  const std::string as_signed =
+      signed_name ? with_last_component(list_path, last_component(*signed_name)) : list_path;
+  const std::optional<std::string> own_name = name_of_path(as_signed);
   if (!own_name) return;
   const bool is_verified = !scope.selection.manifest;
   const std::optional<std::string> verified_by =
-      is_verified ? name_of_path(scope.layout.signature.value_or(concat(list_path, kSidecarEnding)))
+      is_verified ? name_of_path(scope.layout.signature.value_or(concat(as_signed, kSidecarEnding)))
                   : std::nullopt;
   skip_where(entries, skips, [&](const Entry& entry) -> std::optional<Skip> {
     if (!entry.has_listed_digest()) return std::nullopt;
@@ -43,8 +46,12 @@ void skip_own_entries(Entries& entries, const std::string& list_path, ListKind k
       return std::nullopt;
     warnings.note(concat("passed over the entry of ", list_path, " for ",
                          is_list ? "itself" : "its own signature", ", since that digest cannot be right"));
-    if (entry.name() == verified_by) skips.signature_files = 0;  // it has one place
-    const bool is_among_files = is_verified && is_list && (!is_twin || is_present(entry.path));
+    const bool is_renamed = as_signed != list_path;
+    if (entry.name() == verified_by && (!is_renamed || scope.layout.signature))
+      skips.signature_files = 0;  // it has one place
+    const bool is_compared = is_twin || (is_renamed && kind == ListKind::debian_release);
+    const bool is_among_files =
+        is_verified && is_list && (is_compared ? is_present(entry.path) : !is_renamed);
     return is_among_files ? Skip::none : Skip::list;
   });
 }
@@ -208,12 +215,13 @@ void drop_repeats(Entries& entries) {
 Entries entries_of_list(Manifest manifest, const std::string& list_path, const ListRoot& root,
                         const Filter& filter, Skips& skips, const Context& context) {
   const ListKind kind = manifest.kind;
+  const std::optional<std::string> signed_name = manifest.signed_name;
   refuse_digests_taken_for_names(manifest, list_path, root.prefix + root.name_prefix);
   Entries entries = Readings(list_path, root, filter.options().files_are_here, context.warnings)
                         .of(std::move(manifest), skips);
   drop_repeats(entries);
   require_report_unlisted(filter.scope().report, entries, context.threads);
-  skip_own_entries(entries, list_path, kind, root, filter.scope(), skips, context.warnings);
+  skip_own_entries(entries, list_path, signed_name, kind, root, filter.scope(), skips, context.warnings);
   return entries;
 }
 

@@ -44,6 +44,8 @@ void require_report_unlisted(const std::string& report, const Entries& listed, u
   const auto is_the_report = [&](std::size_t index) {
     const Entry& file = listed[index];
     if (is_free && !file.has_listed_digest()) return false;
+    // It may be a download that lies elsewhere.
+    if (!is_free && last_component(file.path) == last_component(report)) return true;
     struct stat theirs {};
     const bool may_be = exists ? stat(file.path.c_str(), &theirs) == 0 && theirs.st_ino == ours.st_ino
                                : last_component(file.path) == last_component(report);

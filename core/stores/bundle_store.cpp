@@ -145,6 +145,23 @@ class BundleStore final : public StoreWriter {
   std::atomic<bool> has_format_2_{false};
 };
 
+Explanation why_not_in(const KeyLines& lines, const Entry& entry) {
+  const std::string_view name = entry.name();
+  if (entry.origin == Origin::walked_link) {
+    const std::string inside = concat(name, "/");
+    const auto next =
+        std::ranges::lower_bound(lines.by_name, std::string_view(inside), {}, &BundleLine::name);
+    if (next != lines.by_name.end() && (*next)->name.starts_with(inside))
+      return {Code::link_not_followed, "it is a link, but was signed as a folder"};
+  }
+  for (std::size_t end = name.find('/'); end != std::string_view::npos; end = name.find('/', end + 1)) {
+    const BundleLine* const above = lines.find(name.substr(0, end));
+    if (above != nullptr && above->kind == Kind::link)
+      return {Code::link_followed, concat("it is not in the bundle, which has ", above->name, " as a link")};
+  }
+  return {Code::not_in_bundle, "it is not in the bundle"};
+}
+
 }  // namespace
 
 const BundleLine* BundleReader::line_for(std::size_t index, const Entry& entry) const {
@@ -162,7 +179,7 @@ void BundleReader::look_up(std::size_t index, const Entry& entry, Opener& /*open
   found.is_signed = line != nullptr;
   if (line != nullptr) return found.evidence.attestations.push_back(line->attestation());
   found.evidence.hash = lines_.usual_hash;
-  found.evidence.otherwise = {Status::not_signed, {Code::not_in_bundle, "it is not in the bundle"}};
+  found.evidence.otherwise = {Status::not_signed, why_not_in(lines_, entry)};
 }
 
 std::unique_ptr<StoreWriter> write_bundle(Worklist& files, const PublicKeys& keys, BundleOptions bundle,

@@ -282,3 +282,52 @@ def test_exclusions_that_leave_no_package_bring_a_warning(tool, patterns):
     excludes = [f"--exclude={pattern}" for pattern in patterns]
     assert len(tool.verify("--checksums", top, *excludes).report["warnings"]) == 1
     assert tool.verify("--checksums", top, "--exclude=hello*").report["warnings"] == []
+
+
+@pytest.mark.parametrize("operands", [[], ["site/doc/guide.pdf"]])
+def test_a_report_does_not_replace_a_download_that_lies_elsewhere(tool, site, operands):
+    (site / "app.tgz").rename(tool.folder / "app.tgz")
+    tool.run("verify", "-p", "a.pub", *SUMS, "--report", "app.tgz", *operands, expect=2)
+    assert (tool.folder / "app.tgz").read_bytes() == b"app"
+
+
+@pytest.mark.parametrize("option", ["--name=SUMS", "--any-name"])
+def test_a_list_cannot_take_the_place_of_a_file_that_it_lists(tool, site, option):
+    for ending in ("", ".fsig"):
+        (site / f"SUMS{ending}").rename(site / f"app.tgz{ending}")
+    result = tool.verify("--checksums", "site/app.tgz", option, expect=1)
+    assert {entry["status"] for entry in result.report["files"] if entry["name"] == "app.tgz"} == {"valid", "changed"}
+
+
+def test_a_renamed_list_still_passes_over_its_entries_for_itself(tool, site):
+    (site / "SUMS").write_text(checksum_list({**RELEASE, "SUMS": b"", "SUMS.fsig": b""}))
+    tool.sign("site/SUMS")
+    for ending in ("", ".fsig"):
+        (site / f"SUMS{ending}").rename(site / f"new{ending}")
+    result = tool.verify("--checksums", "site/new", "--name", "SUMS")
+    assert places(result) == all_but("valid", {"new": "valid", "SUMS": "list", "SUMS.fsig": "list"})
+    assert result.report["signature_files"] == 1
+
+
+def test_a_folder_after_the_list_is_told_what_to_name_instead(tool):
+    top, _ = publish(tool, "InRelease")
+    errors = tool.verify("--checksums", top, "repo/pool", expect=2).errors
+    assert "name the downloads themselves" in errors
+    assert "--bundle" not in errors
+
+
+def test_a_download_with_an_epoch_in_its_name_is_told_the_listed_name(tool):
+    top, _ = publish(tool, "InRelease")
+    path_of(tool, DEB).rename(tool.folder / "hello_1%3a1.0_amd64.deb")
+    errors = tool.verify("--checksums", top, "hello_1%3a1.0_amd64.deb", expect=1).errors
+    assert "but hello_1.0_amd64.deb is" in errors
+
+
+def test_a_list_that_is_renamed_to_release_is_compared_with_in_release(tool):
+    top, _ = publish(tool, "Release")
+    suite = (tool.folder / top).parent
+    (suite / "draft").write_bytes((suite / "Release").read_bytes())
+    tool.sign(suite / "draft")
+    (suite / "InRelease").write_text("other")
+    result = tool.verify("--checksums", top, "--signature", suite / "draft.fsig", "--name", "draft", expect=1)
+    assert result.failures == {"InRelease": "changed"}

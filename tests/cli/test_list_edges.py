@@ -166,3 +166,10 @@ def test_digests_in_any_other_layout_bring_a_warning(tool, document, member):
     make_tree(tool.folder, {"a": b"a", "list": json.dumps(document).encode()})
     warnings = tool.sign("--manifest", "list").report["warnings"]
     assert [text.split(", not ")[1] for text in warnings] == ([f'"{member}"'] if member else [])
+
+
+def test_installer_images_bring_a_note(tool):
+    sums = {"main/installer-amd64/current/images/SHA256SUMS": checksum_list({"mini.iso": b"iso"}).encode()}
+    make_tree(tool.folder, {**sums, "Release": release_of(sums)})
+    tool.sign("Release")
+    assert "images/SHA256SUMS are not followed" in tool.verify("--checksums", "Release").errors

@@ -245,6 +245,13 @@ def test_condas_other_indexes_bring_a_note(tool):
     assert f"note: {top}.zst is an index too" in tool.verify("--checksums", top).errors
 
 
+def test_the_manifest_of_docker_save_brings_a_note(tool):
+    top, _ = publish(tool, "oci")
+    assert "note" not in tool.verify("--checksums", top).errors
+    make_tree(tool.folder, {"repo/manifest.json": b"[]"})
+    assert "note: repo/manifest.json is an index too" in tool.verify("--checksums", top).errors
+
+
 def test_oci_indexes_nest_up_to_the_stated_depth(tool):
     repo = make_tree(tool.folder / "repo", oci_files())
     nest(repo, 15)  # and the image's manifest is the sixteenth

@@ -286,3 +286,18 @@ def test_a_pipe_in_a_sidecars_place_is_to_be_moved_away(tool, tree):
 def test_inspect_does_not_take_any_other_file_for_a_damaged_key(tool, tree):
     assert "is not a Falcon key, a signature or a signed image" in tool.run("inspect", "tree/boot.txt", expect=2).errors
     assert "is a folder" in tool.run("inspect", "--c-array", "tree", expect=2).errors
+
+
+@pytest.mark.parametrize(
+    ("signing", "verifying", "advice"),
+    [(FOLLOW, BUNDLE, "signed with --follow-links"), (BUNDLE, FOLLOW, "without --follow-links")],
+)
+def test_a_link_to_a_folder_that_only_one_side_follows_is_explained(tool, cache, signing, verifying, advice):
+    (tool.folder / MODEL / "model.bin").unlink()
+    tool.sign(MODEL, *signing)
+    assert advice in hints_in(tool.verify(MODEL, *verifying, expect=1))
+
+
+def test_a_listed_folder_is_to_be_listed_with_its_files(tool, tree):
+    (tree / "list").write_text("VERSION\nboot\n")
+    assert "list the files in it" in hints_in(tool.sign("--manifest", "tree/list", expect=2))

@@ -655,6 +655,10 @@ class Model:
         guarded = list(self.folders)
         if self.unread or command.bundle and not self.signing and not self.verified:
             guarded += filter(None, [self.root, dirname(self.list), dirname(command.bundle)])
+        namesake = any(basename(entry.path) == basename(path) for entry in self.entries.values())
+        self.may_refuse |= (
+            bool(self.list) and not spare and (namesake or basename(path) in map(basename, self.digested))
+        )
         has_companions = self.kind in ("release", "repomd", "oci") or "/manifest-" in self.list
         if not spare and (has_companions or command.root):  # that root counts only if the run finds files missing
             homes = filter(None, [self.root, dirname(self.list), dirname(command.bundle)])
