@@ -85,7 +85,8 @@ constexpr auto kHints = std::to_array<Hint>({
      "mirror the plain form too, or one in gzip, xz, lzma, bzip2 or zstd, and do not exclude it"},
     {Code::index_absent, "fetch it too, or check --root"},
     {Code::index_form_absent,
-     "fetch one form of it, or, if the mirror leaves it out, pass over every form with --exclude"},
+     "fetch one form of it to that path under the Release's own folder, which --root does not change; if the "
+     "mirror leaves it out, pass over every form with --exclude"},
     {Code::payload_left_out, "sign and check the bag's manifest-sha256.txt or manifest-sha512.txt too"},
     {Code::folder_is_listed, "list the files in it too, or pass over it with --exclude"},
     {Code::no_gpu, "check the card and its driver with nvidia-smi, or use --backend cpu"},
@@ -206,7 +207,8 @@ constexpr auto kHints = std::to_array<Hint>({
     {Code::shards_not_joined,
      "join the bundles of all the shards with cat; if that was done, do not trust it"},
     {Code::link_followed,
-     "a link is checked by verifying its folder, without --follow-links; one that is named is followed"},
+     "a copy must keep links as links, and a link is checked by verifying its folder, without "
+     "--follow-links; one that is named is followed"},
     {Code::link_not_followed,
      "if the bundle was signed with --follow-links, give that here too; otherwise do not trust it"},
     {Code::renamed_operand, "if that is the file you want, add --name {word}"},

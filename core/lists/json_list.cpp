@@ -65,13 +65,17 @@ bool add_digests(std::string_view path, const EntryMembers& members, Builder& bu
   std::vector<EntryMembers> tables;  // whose names the digests borrow
   gather_digests_named_by_members(members, digests);
   std::optional<std::string_view> algorithm = members.text({"algorithm", "alg"});
+  // Beside "digest", as in our own lines, "hash" may name the algorithm.
+  const Json* const hash = members.find("hash");
+  const bool hash_is_algorithm = hash != nullptr && hash->is_string() && members.find("digest") != nullptr &&
+                                 !holds_digest(hash->get_ref<const std::string&>());
+  if (!algorithm && hash_is_algorithm) algorithm = members.text({"hash"});
   for (const char* name : {"digest", "checksum", "integrity", "hash", "hashes", "digests", "checksums"}) {
     const Json* const value = members.find(name);
     if (value == nullptr) continue;
     if (value->is_object()) {
       tables.emplace_back(*value, builder);
-    } else if (name != std::string_view("hash") || members.find("digest") == nullptr) {
-      if (!algorithm && name == std::string_view("digest")) algorithm = members.text({"hash"});
+    } else if (value != hash || !hash_is_algorithm) {
       digests.push_back({algorithm, members.text({name}).value()});
     }
   }

@@ -331,3 +331,11 @@ def test_a_list_that_is_renamed_to_release_is_compared_with_in_release(tool):
     (suite / "InRelease").write_text("other")
     result = tool.verify("--checksums", top, "--signature", suite / "draft.fsig", "--name", "draft", expect=1)
     assert result.failures == {"InRelease": "changed"}
+
+
+def test_a_list_outside_the_root_is_not_taken_for_its_namesake_inside(tool, site):
+    make_tree(tool.folder, {"SUMS": checksum_list({**RELEASE, "SUMS": b"inner"}).encode()})
+    tool.sign("SUMS")
+    arguments = ("--checksums", "SUMS", "--root", "site")
+    assert tool.verify(*arguments, expect=1).counts["changed"] == 1
+    tool.verify(*arguments, "--exclude", "SUMS")

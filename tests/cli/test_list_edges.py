@@ -173,3 +173,10 @@ def test_installer_images_bring_a_note(tool):
     make_tree(tool.folder, {**sums, "Release": release_of(sums)})
     tool.sign("Release")
     assert "images/SHA256SUMS are not followed" in tool.verify("--checksums", "Release").errors
+
+
+@pytest.mark.parametrize(("content", "exit"), [(b"a", 0), (b"other", 1)])
+def test_a_digest_under_hash_is_checked_beside_one_under_digest(tool, content, exit):
+    entry = {"path": "a", "digest": GOOD["sha256"], "hash": f"sha512:{hashlib.sha512(content).hexdigest()}"}
+    make_tree(tool.folder, {"a": b"a", "list": json.dumps([entry]).encode()})
+    assert tool.sign("--manifest", "list", expect=exit).failures == ({"a": "changed"} if exit else {})
