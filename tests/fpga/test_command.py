@@ -49,7 +49,7 @@ def test_a_forgery_is_a_rejection_and_no_fault(tool, fpga):
 
 def test_the_build_names_the_back_end_and_bench_refuses_it(tool):
     assert tool.run("--version").output.endswith(", fpga\n")
-    assert "only the CPU and the GPU" in tool.run("bench", "--backend", "fpga", expect=2).errors
+    assert "takes auto|cpu|gpu, not" in tool.run("bench", "--backend", "fpga", expect=2).errors
 
 
 def test_the_offloaded_copy_shares_no_code_that_uses_the_block():
